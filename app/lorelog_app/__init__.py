@@ -1,0 +1,1 @@
+"""The command line, the gateway, and the wiring of components."""

@@ -1,0 +1,1 @@
+"""What the services share: settings, auth, gRPC serving, metrics and topics."""

@@ -1,0 +1,49 @@
+"""Who is calling, and what they may do."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from lorelog.errors import PermissionDeniedError
+
+DEFAULT_TENANT = "default"
+
+
+class Verb(StrEnum):
+    READ = "read"
+    """Read and watch sessions. Private slots need WRITE too."""
+    SEND = "send"
+    """Open a session, and add user messages, steering, approvals and cancels: what a browser may do."""
+    WRITE = "write"
+    """Everything that an agent does to a session."""
+    RECALL = "recall"
+    REMEMBER = "remember"
+    FORGET = "forget"
+    ADMIN = "admin"
+    """Work on a whole tenant: copy, reindex and promote."""
+    SERVICE = "service"
+    """Act for any tenant, as lorelog's own components do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """The default is a caller on a server without auth, who may do anything."""
+
+    tenant: str = DEFAULT_TENANT
+    user: str | None = None
+    """If set, the only user whose data the caller reaches."""
+    session: str | None = None
+    """If set, the only session (with its forks) that the caller reaches."""
+    verbs: frozenset[Verb] = frozenset(Verb)
+    expires_us: int | None = None
+    token: str | None = field(default=None, repr=False)
+    """Passed on when a replica forwards the call."""
+    forwarded: bool = False
+    """Another replica sent this call on, so it must not be forwarded again."""
+
+    def require(self, verb: Verb) -> None:
+        if verb not in self.verbs:
+            raise PermissionDeniedError(f"the token lacks the verb {verb.value!r}")
+
+    def require_user(self, user: str) -> None:
+        if self.user is not None and self.user != user:
+            raise PermissionDeniedError("the token is for another user")

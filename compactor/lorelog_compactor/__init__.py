@@ -1,0 +1,1 @@
+"""The compactor: turns finished sessions into claims, and scores them."""

@@ -1,0 +1,1 @@
+"""Classes generated from protos/lorelog/v1 by ci/stubs."""

@@ -1,0 +1,1 @@
+"""The session service: an exact, append-only log per session."""
