@@ -1,0 +1,97 @@
+"""The neutral view of a message, and the lenient accessors with which each shape is read into it."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from lorelog import exactjson
+from lorelog.errors import LorelogError
+
+Json = dict[str, Any]
+Role = Literal["system", "user", "assistant", "tool"]
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "model": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+
+
+class Call(NamedTuple):
+    id: str
+    """Empty where the provider pairs calls with results by name."""
+    name: str
+    arguments: Any
+    """Normally a dict. Arguments that are not valid JSON stay the string that the model wrote."""
+
+
+class Result(NamedTuple):
+    call_id: str
+    text: str
+    is_error: bool = False
+    name: str = ""
+    """The tool's name, in the shapes that carry it."""
+
+
+@dataclass(slots=True)
+class View:
+    format: str
+    role: Role
+    """It is "tool" when the message holds results and says nothing else. An unknown role reads as "system"."""
+    speaker: str = ""
+    text: str = ""
+    """What was said: no tool output or reasoning."""
+    calls: list[Call] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    reasoning: str = ""
+    other: list[str] = field(default_factory=list)
+    """The kinds of the parts that the fields above cannot hold: images, signed reasoning, a provider's own tools."""
+
+    def say(self, text: object) -> None:
+        self.text = _joined(self.text, string(text))
+
+    def think(self, text: object) -> None:
+        self.reasoning = _joined(self.reasoning, string(text))
+        self.other.append("reasoning")
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first}\n{second}" if first and second else first or second
+
+
+def role_of(value: object) -> Role:
+    return _ROLES.get(string(value), "system")
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def parsed_arguments(value: object) -> Any:
+    if value is None or value == "":
+        return {}
+    if not isinstance(value, str):
+        return value
+    try:
+        return exactjson.parse(value.encode(errors="replace"))
+    except LorelogError:
+        return value
