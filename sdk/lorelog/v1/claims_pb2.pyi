@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from lorelog.v1 import events_pb2 as _events_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -49,6 +50,40 @@ MEMORY_TYPE_PROCEDURAL: MemoryType.ValueType  # 4
 """A skill."""
 Global___MemoryType: _TypeAlias = MemoryType  # noqa: Y015
 
+class _EvidenceKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EvidenceKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EvidenceKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EVIDENCE_KIND_UNSPECIFIED: _EvidenceKind.ValueType  # 0
+    EVIDENCE_KIND_CLAIM: _EvidenceKind.ValueType  # 1
+    """It supports a memory."""
+    EVIDENCE_KIND_PIN: _EvidenceKind.ValueType  # 2
+    """The memory is pinned."""
+    EVIDENCE_KIND_CORRECTION: _EvidenceKind.ValueType  # 3
+    """The memory `target` was corrected, and this one took its place."""
+    EVIDENCE_KIND_PROMOTION: _EvidenceKind.ValueType  # 4
+    """The claim `target` is shared with `agent`."""
+    EVIDENCE_KIND_ERASED: _EvidenceKind.ValueType  # 5
+    """Stands where something was withdrawn, expired or forgotten. It holds only hashes."""
+
+class EvidenceKind(_EvidenceKind, metaclass=_EvidenceKindEnumTypeWrapper):
+    """What a piece of evidence does."""
+
+EVIDENCE_KIND_UNSPECIFIED: EvidenceKind.ValueType  # 0
+EVIDENCE_KIND_CLAIM: EvidenceKind.ValueType  # 1
+"""It supports a memory."""
+EVIDENCE_KIND_PIN: EvidenceKind.ValueType  # 2
+"""The memory is pinned."""
+EVIDENCE_KIND_CORRECTION: EvidenceKind.ValueType  # 3
+"""The memory `target` was corrected, and this one took its place."""
+EVIDENCE_KIND_PROMOTION: EvidenceKind.ValueType  # 4
+"""The claim `target` is shared with `agent`."""
+EVIDENCE_KIND_ERASED: EvidenceKind.ValueType  # 5
+"""Stands where something was withdrawn, expired or forgotten. It holds only hashes."""
+Global___EvidenceKind: _TypeAlias = EvidenceKind  # noqa: Y015
+
 @_typing.final
 class Source(_message.Message):
     """Where something was said."""
@@ -63,6 +98,7 @@ class Source(_message.Message):
     UTC_OFFSET_FIELD_NUMBER: _builtins.int
     SPEAKER_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
+    DOCUMENT_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     """Empty for what was given to Remember."""
     incarnation: _builtins.str
@@ -76,6 +112,8 @@ class Source(_message.Message):
     """The speaker's name, if the message gave one."""
     agent: _builtins.str
     """The session's agent."""
+    document: _builtins.str
+    """For what was given to Remember: the file or page that it came from, if any."""
     def __init__(
         self,
         *,
@@ -87,10 +125,11 @@ class Source(_message.Message):
         utc_offset: _builtins.int = ...,
         speaker: _builtins.str = ...,
         agent: _builtins.str = ...,
+        document: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "quote", b"quote", "said_at_us", b"said_at_us", "seq", b"seq", "session_id", b"session_id", "speaker", b"speaker", "utc_offset", b"utc_offset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "document", b"document", "incarnation", b"incarnation", "quote", b"quote", "said_at_us", b"said_at_us", "seq", b"seq", "session_id", b"session_id", "speaker", b"speaker", "utc_offset", b"utc_offset"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -116,6 +155,9 @@ class Claim(_message.Message):
     HAPPENED_UNTIL_US_FIELD_NUMBER: _builtins.int
     SKILL_FIELD_NUMBER: _builtins.int
     SALIENCE_FIELD_NUMBER: _builtins.int
+    EXPIRES_US_FIELD_NUMBER: _builtins.int
+    CONVENTION_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
     type: Global___MemoryType.ValueType
     text: _builtins.str
     """A statement that stands alone: who, what and the resolved date. For a skill, its description."""
@@ -128,7 +170,10 @@ class Claim(_message.Message):
     single_valued: _builtins.bool
     """The attribute holds one value at a time, so a newer one supersedes."""
     retracts: _builtins.bool
-    """It withdraws earlier claims with this key: those with this value, or all of them if the value is empty."""
+    """It withdraws earlier claims with this key whose value has all the words of this one. With the attribute `*`, it
+    withdraws the subject's earlier claims, skills aside, whose text has those words (there must be some).
+    If it has a text ("Ana no longer works at Norvik"), that is a memory until something newer contradicts it.
+    """
     lasting: _builtins.bool
     """It does not fade, as with an allergy."""
     happened_from_us: _builtins.int
@@ -136,6 +181,12 @@ class Claim(_message.Message):
     happened_until_us: _builtins.int
     salience: _builtins.float
     """From 0 to 1: how likely the extractor thinks it is to be asked about."""
+    expires_us: _builtins.int
+    """When it is deleted. 0 means never."""
+    convention: _builtins.bool
+    """A rule of a project or team, as found in CLAUDE.md or AGENTS.md. It belongs to the standing context."""
+    heading: _builtins.str
+    """The heading that a convention stands under."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names of the people, places and things that it mentions."""
@@ -163,10 +214,13 @@ class Claim(_message.Message):
         happened_until_us: _builtins.int = ...,
         skill: Global___Skill | None = ...,
         salience: _builtins.float = ...,
+        expires_us: _builtins.int = ...,
+        convention: _builtins.bool = ...,
+        heading: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["skill", b"skill", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute", b"attribute", "entities", b"entities", "happened_from_us", b"happened_from_us", "happened_until_us", b"happened_until_us", "lasting", b"lasting", "retracts", b"retracts", "salience", b"salience", "single_valued", b"single_valued", "skill", b"skill", "source", b"source", "subject", b"subject", "text", b"text", "type", b"type", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute", b"attribute", "convention", b"convention", "entities", b"entities", "expires_us", b"expires_us", "happened_from_us", b"happened_from_us", "happened_until_us", b"happened_until_us", "heading", b"heading", "lasting", b"lasting", "retracts", b"retracts", "salience", b"salience", "single_valued", b"single_valued", "skill", b"skill", "source", b"source", "subject", b"subject", "text", b"text", "type", b"type", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -174,26 +228,153 @@ Global___Claim: _TypeAlias = Claim  # noqa: Y015
 
 @_typing.final
 class Skill(_message.Message):
-    """A procedure, without any user's data in it."""
+    """A procedure, without any user's data in it. Claims with one name fold into one memory."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    FRONT_MATTER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 64 of a-z, 0-9 and single inner hyphens."""
     steps: _builtins.str
     """Markdown."""
+    front_matter: _builtins.str
+    """For one read from a SKILL.md: the YAML of its front matter, without `name` and `description`."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         steps: _builtins.str = ...,
+        front_matter: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["front_matter", b"front_matter", "name", b"name", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Skill: _TypeAlias = Skill  # noqa: Y015
+
+@_typing.final
+class Evidence(_message.Message):
+    """A claim, or something that a person did to a memory, as the record keeps it. No id depends on the tenant."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    MEMORY_ID_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    CLAIM_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """`<scope>-<key>-<hash>`. Evidence with one scope and key folds together."""
+    kind: Global___EvidenceKind.ValueType
+    memory_id: _builtins.str
+    origin: _builtins.str
+    """A hash of the session's incarnation, or of the id given to Remember."""
+    position: _builtins.int
+    """Its place in its record or call, which orders what was said at once."""
+    target: _builtins.str
+    agent: _builtins.str
+    @_builtins.property
+    def claim(self) -> Global___Claim:
+        """Of a correction, only `source.said_at_us` is set."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        kind: Global___EvidenceKind.ValueType = ...,
+        memory_id: _builtins.str = ...,
+        origin: _builtins.str = ...,
+        position: _builtins.int = ...,
+        claim: Global___Claim | None = ...,
+        target: _builtins.str = ...,
+        agent: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "claim", b"claim", "id", b"id", "kind", b"kind", "memory_id", b"memory_id", "origin", b"origin", "position", b"position", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
+
+@_typing.final
+class Mark(_message.Message):
+    """What memory has done with one incarnation of a session."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    ERASED_FIELD_NUMBER: _builtins.int
+    RANGES_FIELD_NUMBER: _builtins.int
+    RETRACTED_FIELD_NUMBER: _builtins.int
+    origin: _builtins.str
+    """As in Evidence."""
+    session: _builtins.str
+    """Hashes of the session's id, and of the root of its family of forks."""
+    family: _builtins.str
+    erased: _builtins.bool
+    """The session was forgotten, and nothing more is taken from it."""
+    @_builtins.property
+    def ranges(self) -> _containers.RepeatedCompositeFieldContainer[Global___MarkedRange]: ...
+    @_builtins.property
+    def retracted(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Range]: ...
+    def __init__(
+        self,
+        *,
+        origin: _builtins.str = ...,
+        session: _builtins.str = ...,
+        family: _builtins.str = ...,
+        erased: _builtins.bool = ...,
+        ranges: _abc.Iterable[Global___MarkedRange] | None = ...,
+        retracted: _abc.Iterable[_events_pb2.Range] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased", "family", b"family", "origin", b"origin", "ranges", b"ranges", "retracted", b"retracted", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
+
+@_typing.final
+class MarkedRange(_message.Message):
+    """A range that was applied, or that became a dead letter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RANGE_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    CLAIMS_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    FAILED_US_FIELD_NUMBER: _builtins.int
+    outcome: _events_pb2.CompactionOutcome.ValueType
+    claims: _builtins.int
+    error: _builtins.str
+    failed_us: _builtins.int
+    @_builtins.property
+    def range(self) -> _events_pb2.Range: ...
+    def __init__(
+        self,
+        *,
+        range: _events_pb2.Range | None = ...,
+        outcome: _events_pb2.CompactionOutcome.ValueType = ...,
+        claims: _builtins.int = ...,
+        error: _builtins.str = ...,
+        failed_us: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["range", b"range"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "error", b"error", "failed_us", b"failed_us", "outcome", b"outcome", "range", b"range"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkedRange: _TypeAlias = MarkedRange  # noqa: Y015

@@ -22,20 +22,104 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from lorelog.v1 import claims_pb2 as lorelog_dot_v1_dot_claims__pb2
 from lorelog.v1 import events_pb2 as lorelog_dot_v1_dot_events__pb2
+from lorelog.v1 import store_pb2 as lorelog_dot_v1_dot_store__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17lorelog/v1/memory.proto\x12\nlorelog.v1\x1a\x17lorelog/v1/events.proto\"i\n\x11\x41waitRangeRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12 \n\x05range\x18\x03 \x01(\x0b\x32\x11.lorelog.v1.Range\x12\x0f\n\x07wait_us\x18\x04 \x01(\x03\"c\n\x12\x41waitRangeResponse\x12.\n\x07outcome\x18\x01 \x01(\x0e\x32\x1d.lorelog.v1.CompactionOutcome\x12\x0e\n\x06\x63laims\x18\x02 \x01(\r\x12\r\n\x05\x65rror\x18\x03 \x01(\t2\\\n\rMemoryService\x12K\n\nAwaitRange\x12\x1d.lorelog.v1.AwaitRangeRequest\x1a\x1e.lorelog.v1.AwaitRangeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17lorelog/v1/memory.proto\x12\nlorelog.v1\x1a\x17lorelog/v1/claims.proto\x1a\x17lorelog/v1/events.proto\x1a\x16lorelog/v1/store.proto\"\xcd\x04\n\x06Memory\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.lorelog.v1.MemoryType\x12\x0c\n\x04text\x18\x03 \x01(\t\x12#\n\x07sources\x18\x04 \x03(\x0b\x32\x12.lorelog.v1.Source\x12\x10\n\x08mentions\x18\x05 \x01(\r\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x11\n\tattribute\x18\x07 \x01(\t\x12\r\n\x05value\x18\x08 \x01(\t\x12\x10\n\x08\x65ntities\x18\t \x03(\t\x12\x1a\n\rsuperseded_us\x18\n \x01(\x03H\x00\x88\x01\x01\x12\x15\n\rsuperseded_by\x18\x0b \x01(\t\x12\x10\n\x08strength\x18\x0c \x01(\x02\x12\x0e\n\x06pinned\x18\r \x01(\x08\x12\x0f\n\x07lasting\x18\x0e \x01(\x08\x12\x0e\n\x06shared\x18\x0f \x01(\x08\x12\x12\n\nexpires_us\x18\x10 \x01(\x03\x12\x18\n\x10happened_from_us\x18\x11 \x01(\x03\x12\x19\n\x11happened_until_us\x18\x12 \x01(\x03\x12\x12\n\nconvention\x18\x13 \x01(\x08\x12\x0f\n\x07heading\x18\x14 \x01(\t\x12 \n\x05skill\x18\x15 \x01(\x0b\x32\x11.lorelog.v1.Skill\x12\r\n\x05score\x18\x16 \x01(\x02\x12\x30\n\x07reasons\x18\x17 \x03(\x0b\x32\x1f.lorelog.v1.Memory.ReasonsEntry\x1a.\n\x0cReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\x42\x10\n\x0e_superseded_us\"\xbd\x01\n\rRecallRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x0e\n\x06\x62udget\x18\x04 \x01(\r\x12%\n\x05types\x18\x05 \x03(\x0e\x32\x16.lorelog.v1.MemoryType\x12\x15\n\x08\x61s_of_us\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08standing\x18\x07 \x01(\x08\x12\x13\n\x0b\x65xclude_ids\x18\x08 \x03(\tB\x0b\n\t_as_of_us\"U\n\x0eRecallResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12$\n\x08memories\x18\x02 \x03(\x0b\x32\x12.lorelog.v1.Memory\x12\x0f\n\x07partial\x18\x03 \x01(\x08\"\xa3\x02\n\tStatement\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12$\n\x04type\x18\x03 \x01(\x0e\x32\x16.lorelog.v1.MemoryType\x12\x17\n\nsaid_at_us\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nutc_offset\x18\x05 \x01(\x11\x12\x12\n\nexpires_us\x18\x06 \x01(\x03\x12\x0b\n\x03pin\x18\x07 \x01(\x08\x12 \n\x05skill\x18\x08 \x01(\x0b\x32\x11.lorelog.v1.Skill\x12\x12\n\nconvention\x18\t \x01(\x08\x12\x0f\n\x07heading\x18\n \x01(\t\x12\x10\n\x08\x64ocument\x18\x0b \x01(\t\x12\x11\n\tattribute\x18\x0c \x01(\t\x12\r\n\x05value\x18\r \x01(\tB\r\n\x0b_said_at_us\"Y\n\x0fRememberRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12)\n\nstatements\x18\x03 \x03(\x0b\x32\x15.lorelog.v1.Statement\"G\n\x10RememberResponse\x12$\n\x08memories\x18\x01 \x03(\x0b\x32\x12.lorelog.v1.Memory\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\r\"\xb5\x01\n\x13ListMemoriesRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12%\n\x05types\x18\x03 \x03(\x0e\x32\x16.lorelog.v1.MemoryType\x12\x0f\n\x07history\x18\x04 \x01(\x08\x12\x15\n\x08\x61s_of_us\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x06 \x01(\r\x12\x12\n\npage_token\x18\x07 \x01(\tB\x0b\n\t_as_of_us\"U\n\x14ListMemoriesResponse\x12$\n\x08memories\x18\x01 \x03(\x0b\x32\x12.lorelog.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x10GetMemoryRequest\x12\x11\n\tmemory_id\x18\x01 \x01(\t\"\\\n\x11GetMemoryResponse\x12\"\n\x06memory\x18\x01 \x01(\x0b\x32\x12.lorelog.v1.Memory\x12#\n\x07history\x18\x02 \x03(\x0b\x32\x12.lorelog.v1.Memory\"F\n\x11GetProfileRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\npage_token\x18\x03 \x01(\t\"X\n\x12GetProfileResponse\x12)\n\nattributes\x18\x01 \x03(\x0b\x32\x15.lorelog.v1.Attribute\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"R\n\tAttribute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x15\n\rsingle_valued\x18\x03 \x01(\x08\x12\x11\n\tmemory_id\x18\x04 \x01(\t\"<\n\x0fGetSkillRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"6\n\x10GetSkillResponse\x12\"\n\x06memory\x18\x01 \x01(\x0b\x32\x12.lorelog.v1.Memory\"M\n\x0fGetGraphRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\r\"^\n\x10GetGraphResponse\x12$\n\x08\x65ntities\x18\x01 \x03(\x0b\x32\x12.lorelog.v1.Entity\x12$\n\x08memories\x18\x02 \x03(\x0b\x32\x12.lorelog.v1.Memory\"*\n\x06\x45ntity\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nmemory_ids\x18\x02 \x03(\t\"S\n\x14\x43orrectMemoryRequest\x12\x11\n\tmemory_id\x18\x01 \x01(\t\x12(\n\tstatement\x18\x02 \x01(\x0b\x32\x15.lorelog.v1.Statement\";\n\x15\x43orrectMemoryResponse\x12\"\n\x06memory\x18\x01 \x01(\x0b\x32\x12.lorelog.v1.Memory\"5\n\x10PinMemoryRequest\x12\x11\n\tmemory_id\x18\x01 \x01(\t\x12\x0e\n\x06pinned\x18\x02 \x01(\x08\"7\n\x11PinMemoryResponse\x12\"\n\x06memory\x18\x01 \x01(\x0b\x32\x12.lorelog.v1.Memory\"8\n\x14PromoteMemoryRequest\x12\x11\n\tmemory_id\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\";\n\x15PromoteMemoryResponse\x12\"\n\x06memory\x18\x01 \x01(\x0b\x32\x12.lorelog.v1.Memory\"D\n\rAgentSettings\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12$\n\x04keep\x18\x02 \x03(\x0e\x32\x16.lorelog.v1.MemoryType\"(\n\x17GetAgentSettingsRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"G\n\x18GetAgentSettingsResponse\x12+\n\x08settings\x18\x01 \x01(\x0b\x32\x19.lorelog.v1.AgentSettings\"F\n\x17SetAgentSettingsRequest\x12+\n\x08settings\x18\x01 \x01(\x0b\x32\x19.lorelog.v1.AgentSettings\"\x1a\n\x18SetAgentSettingsResponse\"\xa9\x01\n\rForgetRequest\x12\x0e\n\x04user\x18\x01 \x01(\tH\x00\x12\x14\n\nsession_id\x18\x02 \x01(\tH\x00\x12\x13\n\tmemory_id\x18\x03 \x01(\tH\x00\x12\r\n\x05\x66orks\x18\x04 \x01(\x08\x12.\n\x08sessions\x18\x05 \x03(\x0b\x32\x1c.lorelog.v1.ForgottenSession\x12\x12\n\npage_token\x18\x06 \x01(\tB\n\n\x08selector\"I\n\x10\x46orgottenSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12\x0c\n\x04user\x18\x03 \x01(\t\"{\n\x0e\x46orgetResponse\x12\x12\n\nmemory_ids\x18\x01 \x03(\t\x12\x0e\n\x06\x63laims\x18\x02 \x01(\x04\x12\x0e\n\x06values\x18\x03 \x01(\x04\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12\x1c\n\x14\x62ytes_gone_within_us\x18\x05 \x01(\x03\"\x82\x01\n\x11\x41waitRangeRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12 \n\x05range\x18\x03 \x01(\x0b\x32\x11.lorelog.v1.Range\x12\x0f\n\x07wait_us\x18\x04 \x01(\x03\x12\x17\n\x0f\x66\x61iled_after_us\x18\x05 \x01(\x03\"c\n\x12\x41waitRangeResponse\x12.\n\x07outcome\x18\x01 \x01(\x0e\x32\x1d.lorelog.v1.CompactionOutcome\x12\x0e\n\x06\x63laims\x18\x02 \x01(\r\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"\x1e\n\x0eReindexRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\".\n\x0fReindexResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x04\x12\r\n\x05total\x18\x02 \x01(\x04\")\n\x13\x45xportMemoryRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"U\n\x14\x45xportMemoryResponse\x12$\n\x04page\x18\x01 \x01(\x0b\x32\x16.lorelog.v1.MemoryPage\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xc6\x01\n\nMemoryPage\x12\r\n\x05scope\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1f\n\x05marks\x18\x03 \x03(\x0b\x32\x10.lorelog.v1.Mark\x12&\n\x08\x65vidence\x18\x04 \x03(\x0b\x32\x14.lorelog.v1.Evidence\x12\'\n\x06values\x18\x05 \x03(\x0b\x32\x17.lorelog.v1.StoredValue\x12)\n\x06\x61gents\x18\x06 \x03(\x0b\x32\x19.lorelog.v1.AgentSettings\"<\n\x14RestoreMemoryRequest\x12$\n\x04page\x18\x01 \x01(\x0b\x32\x16.lorelog.v1.MemoryPage\"\x17\n\x15RestoreMemoryResponse2\x86\r\n\rMemoryService\x12?\n\x06Recall\x12\x19.lorelog.v1.RecallRequest\x1a\x1a.lorelog.v1.RecallResponse\x12\x45\n\x08Remember\x12\x1b.lorelog.v1.RememberRequest\x1a\x1c.lorelog.v1.RememberResponse\x12Q\n\x0cListMemories\x12\x1f.lorelog.v1.ListMemoriesRequest\x1a .lorelog.v1.ListMemoriesResponse\x12H\n\tGetMemory\x12\x1c.lorelog.v1.GetMemoryRequest\x1a\x1d.lorelog.v1.GetMemoryResponse\x12K\n\nGetProfile\x12\x1d.lorelog.v1.GetProfileRequest\x1a\x1e.lorelog.v1.GetProfileResponse\x12\x45\n\x08GetSkill\x12\x1b.lorelog.v1.GetSkillRequest\x1a\x1c.lorelog.v1.GetSkillResponse\x12\x45\n\x08GetGraph\x12\x1b.lorelog.v1.GetGraphRequest\x1a\x1c.lorelog.v1.GetGraphResponse\x12T\n\rCorrectMemory\x12 .lorelog.v1.CorrectMemoryRequest\x1a!.lorelog.v1.CorrectMemoryResponse\x12H\n\tPinMemory\x12\x1c.lorelog.v1.PinMemoryRequest\x1a\x1d.lorelog.v1.PinMemoryResponse\x12T\n\rPromoteMemory\x12 .lorelog.v1.PromoteMemoryRequest\x1a!.lorelog.v1.PromoteMemoryResponse\x12]\n\x10GetAgentSettings\x12#.lorelog.v1.GetAgentSettingsRequest\x1a$.lorelog.v1.GetAgentSettingsResponse\x12]\n\x10SetAgentSettings\x12#.lorelog.v1.SetAgentSettingsRequest\x1a$.lorelog.v1.SetAgentSettingsResponse\x12?\n\x06\x46orget\x12\x19.lorelog.v1.ForgetRequest\x1a\x1a.lorelog.v1.ForgetResponse\x12H\n\tGetValues\x12\x1c.lorelog.v1.GetValuesRequest\x1a\x1d.lorelog.v1.GetValuesResponse\x12N\n\x0bWriteValues\x12\x1e.lorelog.v1.WriteValuesRequest\x1a\x1f.lorelog.v1.WriteValuesResponse\x12Q\n\x0cSearchValues\x12\x1f.lorelog.v1.SearchValuesRequest\x1a .lorelog.v1.SearchValuesResponse\x12W\n\x0eListNamespaces\x12!.lorelog.v1.ListNamespacesRequest\x1a\".lorelog.v1.ListNamespacesResponse\x12K\n\nAwaitRange\x12\x1d.lorelog.v1.AwaitRangeRequest\x1a\x1e.lorelog.v1.AwaitRangeResponse\x12\x44\n\x07Reindex\x12\x1a.lorelog.v1.ReindexRequest\x1a\x1b.lorelog.v1.ReindexResponse0\x01\x12Q\n\x0c\x45xportMemory\x12\x1f.lorelog.v1.ExportMemoryRequest\x1a .lorelog.v1.ExportMemoryResponse\x12T\n\rRestoreMemory\x12 .lorelog.v1.RestoreMemoryRequest\x1a!.lorelog.v1.RestoreMemoryResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lorelog.v1.memory_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_AWAITRANGEREQUEST']._serialized_start=64
-  _globals['_AWAITRANGEREQUEST']._serialized_end=169
-  _globals['_AWAITRANGERESPONSE']._serialized_start=171
-  _globals['_AWAITRANGERESPONSE']._serialized_end=270
-  _globals['_MEMORYSERVICE']._serialized_start=272
-  _globals['_MEMORYSERVICE']._serialized_end=364
+  _globals['_MEMORY_REASONSENTRY']._loaded_options = None
+  _globals['_MEMORY_REASONSENTRY']._serialized_options = b'8\001'
+  _globals['_MEMORY']._serialized_start=114
+  _globals['_MEMORY']._serialized_end=703
+  _globals['_MEMORY_REASONSENTRY']._serialized_start=639
+  _globals['_MEMORY_REASONSENTRY']._serialized_end=685
+  _globals['_RECALLREQUEST']._serialized_start=706
+  _globals['_RECALLREQUEST']._serialized_end=895
+  _globals['_RECALLRESPONSE']._serialized_start=897
+  _globals['_RECALLRESPONSE']._serialized_end=982
+  _globals['_STATEMENT']._serialized_start=985
+  _globals['_STATEMENT']._serialized_end=1276
+  _globals['_REMEMBERREQUEST']._serialized_start=1278
+  _globals['_REMEMBERREQUEST']._serialized_end=1367
+  _globals['_REMEMBERRESPONSE']._serialized_start=1369
+  _globals['_REMEMBERRESPONSE']._serialized_end=1440
+  _globals['_LISTMEMORIESREQUEST']._serialized_start=1443
+  _globals['_LISTMEMORIESREQUEST']._serialized_end=1624
+  _globals['_LISTMEMORIESRESPONSE']._serialized_start=1626
+  _globals['_LISTMEMORIESRESPONSE']._serialized_end=1711
+  _globals['_GETMEMORYREQUEST']._serialized_start=1713
+  _globals['_GETMEMORYREQUEST']._serialized_end=1750
+  _globals['_GETMEMORYRESPONSE']._serialized_start=1752
+  _globals['_GETMEMORYRESPONSE']._serialized_end=1844
+  _globals['_GETPROFILEREQUEST']._serialized_start=1846
+  _globals['_GETPROFILEREQUEST']._serialized_end=1916
+  _globals['_GETPROFILERESPONSE']._serialized_start=1918
+  _globals['_GETPROFILERESPONSE']._serialized_end=2006
+  _globals['_ATTRIBUTE']._serialized_start=2008
+  _globals['_ATTRIBUTE']._serialized_end=2090
+  _globals['_GETSKILLREQUEST']._serialized_start=2092
+  _globals['_GETSKILLREQUEST']._serialized_end=2152
+  _globals['_GETSKILLRESPONSE']._serialized_start=2154
+  _globals['_GETSKILLRESPONSE']._serialized_end=2208
+  _globals['_GETGRAPHREQUEST']._serialized_start=2210
+  _globals['_GETGRAPHREQUEST']._serialized_end=2287
+  _globals['_GETGRAPHRESPONSE']._serialized_start=2289
+  _globals['_GETGRAPHRESPONSE']._serialized_end=2383
+  _globals['_ENTITY']._serialized_start=2385
+  _globals['_ENTITY']._serialized_end=2427
+  _globals['_CORRECTMEMORYREQUEST']._serialized_start=2429
+  _globals['_CORRECTMEMORYREQUEST']._serialized_end=2512
+  _globals['_CORRECTMEMORYRESPONSE']._serialized_start=2514
+  _globals['_CORRECTMEMORYRESPONSE']._serialized_end=2573
+  _globals['_PINMEMORYREQUEST']._serialized_start=2575
+  _globals['_PINMEMORYREQUEST']._serialized_end=2628
+  _globals['_PINMEMORYRESPONSE']._serialized_start=2630
+  _globals['_PINMEMORYRESPONSE']._serialized_end=2685
+  _globals['_PROMOTEMEMORYREQUEST']._serialized_start=2687
+  _globals['_PROMOTEMEMORYREQUEST']._serialized_end=2743
+  _globals['_PROMOTEMEMORYRESPONSE']._serialized_start=2745
+  _globals['_PROMOTEMEMORYRESPONSE']._serialized_end=2804
+  _globals['_AGENTSETTINGS']._serialized_start=2806
+  _globals['_AGENTSETTINGS']._serialized_end=2874
+  _globals['_GETAGENTSETTINGSREQUEST']._serialized_start=2876
+  _globals['_GETAGENTSETTINGSREQUEST']._serialized_end=2916
+  _globals['_GETAGENTSETTINGSRESPONSE']._serialized_start=2918
+  _globals['_GETAGENTSETTINGSRESPONSE']._serialized_end=2989
+  _globals['_SETAGENTSETTINGSREQUEST']._serialized_start=2991
+  _globals['_SETAGENTSETTINGSREQUEST']._serialized_end=3061
+  _globals['_SETAGENTSETTINGSRESPONSE']._serialized_start=3063
+  _globals['_SETAGENTSETTINGSRESPONSE']._serialized_end=3089
+  _globals['_FORGETREQUEST']._serialized_start=3092
+  _globals['_FORGETREQUEST']._serialized_end=3261
+  _globals['_FORGOTTENSESSION']._serialized_start=3263
+  _globals['_FORGOTTENSESSION']._serialized_end=3336
+  _globals['_FORGETRESPONSE']._serialized_start=3338
+  _globals['_FORGETRESPONSE']._serialized_end=3461
+  _globals['_AWAITRANGEREQUEST']._serialized_start=3464
+  _globals['_AWAITRANGEREQUEST']._serialized_end=3594
+  _globals['_AWAITRANGERESPONSE']._serialized_start=3596
+  _globals['_AWAITRANGERESPONSE']._serialized_end=3695
+  _globals['_REINDEXREQUEST']._serialized_start=3697
+  _globals['_REINDEXREQUEST']._serialized_end=3727
+  _globals['_REINDEXRESPONSE']._serialized_start=3729
+  _globals['_REINDEXRESPONSE']._serialized_end=3775
+  _globals['_EXPORTMEMORYREQUEST']._serialized_start=3777
+  _globals['_EXPORTMEMORYREQUEST']._serialized_end=3818
+  _globals['_EXPORTMEMORYRESPONSE']._serialized_start=3820
+  _globals['_EXPORTMEMORYRESPONSE']._serialized_end=3905
+  _globals['_MEMORYPAGE']._serialized_start=3908
+  _globals['_MEMORYPAGE']._serialized_end=4106
+  _globals['_RESTOREMEMORYREQUEST']._serialized_start=4108
+  _globals['_RESTOREMEMORYREQUEST']._serialized_end=4168
+  _globals['_RESTOREMEMORYRESPONSE']._serialized_start=4170
+  _globals['_RESTOREMEMORYRESPONSE']._serialized_end=4193
+  _globals['_MEMORYSERVICE']._serialized_start=4196
+  _globals['_MEMORYSERVICE']._serialized_end=5866
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,247 @@
+"""The interface of the record. It stores and finds; every rule lives in `lorelog_memory.rules`.
+
+Each method raises `UnavailableError` while the store cannot be reached or written.
+"""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple, Protocol, TypeVar
+
+from lorelog.v1.changes_pb2 import ChangeKind
+from lorelog.v1.claims_pb2 import Evidence, Mark, MemoryType
+from lorelog_memory.memory import Memory
+from lorelog_memory.scope import Scope
+
+T = TypeVar("T")
+
+HUB = 1000
+"""The graph step skips an entity that more memories than this mention: it tells little, and is slow to cross."""
+
+
+class Change(NamedTuple):
+    kind: ChangeKind.ValueType
+    memory_id: str
+    """Empty with SCOPE_FORGOTTEN, at which point the scope held no memory."""
+
+
+class Revision(NamedTuple):
+    """An entry of the outbox: what one write changed, with no text. Each change has the next position."""
+
+    first: int
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class Head:
+    """Where a scope stands."""
+
+    scope: Scope
+    epoch: str = ""
+    """Random. It is empty before the first write and once the user is forgotten, and then starts anew."""
+    position: int = 0
+    """The number of changes so far. It never goes back."""
+    indexed: int = 0
+    memories: int = 0
+    """Superseded ones too."""
+
+
+@dataclass
+class Changes:
+    head: Head
+    position: int
+    """Everything up to here is covered."""
+    memories: list[Memory]
+    """As they are now, superseded ones too."""
+    removed: list[str]
+
+
+class Shelf(StrEnum):
+    """Each has an index of its own, so reading one does not cost more as the others grow."""
+
+    ALL = "said"
+    STANDING = "standing"
+    PROFILE = "profile"
+
+
+@dataclass(frozen=True)
+class Selection:
+    shelf: Shelf = Shelf.ALL
+    types: Collection[MemoryType.ValueType] = ()
+    """Empty means all."""
+    history: bool = False
+    """Superseded ones too."""
+    said_from_us: int = -(2**63)
+    said_until_us: int = 2**63 - 1
+    """Bounds on when it was last said. The end is left out."""
+
+
+@dataclass
+class Gathered:
+    """No memory is in two of the lists. Any may be superseded or expired: see `Memory.visible`."""
+
+    head: Head
+    hits: list[Memory]
+    neighbours: list[Memory]
+    linked: list[Memory]
+
+
+@dataclass
+class Edit:
+    """One write to a scope. Each memory that it stores or removes has one change."""
+
+    evidence: list[Evidence] = field(default_factory=list)
+    dropped_evidence: list[str] = field(default_factory=list)
+    memories: list[Memory] = field(default_factory=list)
+    replaced: list[Memory] = field(default_factory=list)
+    """The stored form of each memory that is overwritten or deleted."""
+    marks: list[Mark] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    forgotten: bool = False
+    """The scope is empty now: drop its name, its epoch and the notes of what was removed."""
+
+
+class Value(NamedTuple):
+    """A value of the store. `path` is ASCII, and begins with its tenant."""
+
+    path: str
+    json: bytes
+    user: str = ""
+    owner: str = ""
+    """The id of the user's scope."""
+    created_us: int = 0
+    updated_us: int = 0
+    expires_us: int = 0
+
+
+class Transaction(Protocol):
+    """It sees its own writes. Lock a scope before reading or saving it: a user's first, then agents' in order."""
+
+    async def lock(self, scope: Scope) -> None:
+        """Creates the scope if need be. If `scope` has a name, the scope takes it, and an epoch if it has none."""
+        ...
+
+    async def marks(self, scope: Scope, origins: Collection[str]) -> list[Mark]: ...
+
+    async def evidence(self, scope: Scope, keys: Collection[str]) -> list[Evidence]: ...
+
+    async def evidence_from(self, scope: Scope, origins: Collection[str]) -> list[Evidence]: ...
+
+    async def scan_evidence(self, scope: Scope, limit: int, after: str = "") -> list[Evidence]: ...
+
+    async def memories(self, scope: Scope, keys: Collection[str]) -> list[Memory]: ...
+
+    async def count(self, scope: Scope) -> int:
+        """How many memories it has."""
+        ...
+
+    async def save(self, scope: Scope, edit: Edit) -> None: ...
+
+
+class MemoryRecord(Protocol):
+    async def write(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Runs `work` in a transaction, perhaps more than once, and returns when that is durable."""
+        ...
+
+    # Memories
+
+    async def get(self, scope: Scope, ids: Collection[str]) -> list[Memory]:
+        """Those that exist, in no order."""
+        ...
+
+    async def select(self, scope: Scope, selection: Selection, limit: int, before: str = "") -> list[Memory]:
+        """The most recently said first. `before` is the `order` of the last one of the page before."""
+        ...
+
+    async def gather(
+        self,
+        scope: Scope,
+        ids: Collection[str],
+        *,
+        seeds: Collection[str] = (),
+        window: int = 0,
+        entities: Collection[str] = (),
+        links: int = 0,
+    ) -> Gathered:
+        """One read for recall: the memories `ids`, and what lies around `seeds`, which are the best of those.
+
+        Neighbours were last said in the same session as a seed, within `window` events of it. Linked memories are the
+        `links` most recently said ones that mention one of `entities` (names) or an entity of a seed, hubs aside.
+        """
+        ...
+
+    async def mentioning(self, scope: Scope, entity: str, limit: int) -> list[Memory]:
+        """The most recently said memories that mention an entity, even a hub."""
+        ...
+
+    async def predecessors(self, scope: Scope, ids: Collection[str], limit: int) -> list[Memory]:
+        """The most recently said memories that these superseded."""
+        ...
+
+    async def due(
+        self, now_us: int, said_before: Mapping[MemoryType.ValueType, int], limit: int
+    ) -> list[tuple[Scope, str]]:
+        """Memories of any tenant that have expired, or are not pinned and were last said before their type's time."""
+        ...
+
+    # Evidence and marks, in the order of their ids
+
+    async def scan_evidence(self, scope: Scope, limit: int, after: str = "") -> list[Evidence]: ...
+
+    async def scan_marks(self, scope: Scope, limit: int, after: str = "") -> list[Mark]: ...
+
+    async def mark(self, scope: Scope, origin: str) -> Mark | None: ...
+
+    async def family(self, tenant: str, family: str) -> list[Mark]:
+        """The marks of a session and its forks, whichever users they belong to."""
+        ...
+
+    # For an index, which follows each scope by position
+
+    async def changes(self, scope: Scope, after: int, limit: int) -> Changes:
+        """Up to `limit` memories whose latest change came after a position, in that order."""
+        ...
+
+    async def heads(self, limit: int, after: str = "", tenant: str | None = None) -> list[Head]:
+        """In the order of `Scope.id`, which `after` is."""
+        ...
+
+    async def unindexed(self, limit: int) -> list[Head]: ...
+
+    async def mark_indexed(self, scope: Scope, position: int) -> None:
+        """Never goes back."""
+        ...
+
+    # The outbox of the changes topic
+
+    async def unpublished(self, limit: int) -> list[Scope]: ...
+
+    async def revisions(self, scope: Scope, limit: int) -> list[Revision]:
+        """The oldest first."""
+        ...
+
+    async def drop_revisions(self, scope: Scope, through: int) -> None: ...
+
+    # The store
+
+    async def values(self, paths: Collection[str]) -> list[Value]: ...
+
+    async def scan_values(self, prefix: str, limit: int, after: str = "", owner: str | None = None) -> list[Value]:
+        """In the order of their paths. It may stop short of `limit` to bound the bytes: only no value means the end."""
+        ...
+
+    async def change_values(self, paths: Collection[str], change: Callable[[list[Value]], Sequence[Value]]) -> None:
+        """Atomically gives `change` the values at these paths and stores its answer. Empty JSON deletes."""
+        ...
+
+    async def drop_values(self, owner: str, limit: int) -> int:
+        """Deletes some of a user's values, and says how many."""
+        ...
+
+    async def expire_values(self, now_us: int, limit: int) -> int: ...
+
+    async def scrub(self) -> None:
+        """Removes what it can of deleted content from its files."""
+        ...
+
+    def ready(self) -> bool: ...
