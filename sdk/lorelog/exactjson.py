@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -104,3 +105,8 @@ def _check_surrogates(value: Any) -> None:
             except _Refusal as refusal:
                 refusal.path = f"[{key!r}]{refusal.path}"
                 raise
+
+
+def join_text(pieces: Iterable[str]) -> str:
+    """Joins pieces of a stream, mending a character whose two UTF-16 halves came in different pieces."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import Protocol
 
 from lorelog.v1.events_pb2 import Event
+from lorelog_session.status import Status
 
 
 class History(Protocol):
@@ -46,3 +47,19 @@ class History(Protocol):
     def tags(self, prefix: str, *, after: int = 0) -> list[str]:
         """The distinct tags with this prefix on events after `after`, sorted. Its cost grows with their number."""
         ...
+
+
+class Session(History, Protocol):
+    """A history as it stands now, which is what writes are judged against."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def status(self) -> Status: ...
+
+    def with_id(self, event_id: str) -> Event | None: ...
+
+
+def latest(history: History, tag: str, *, visible_only: bool = False) -> Event | None:
+    return next(history.tagged(tag, visible_only=visible_only), None)

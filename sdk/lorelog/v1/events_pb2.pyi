@@ -164,14 +164,14 @@ class Event(_message.Message):
     def summary(self) -> _context_events_pb2.Summary: ...
     @_builtins.property
     def step(self) -> Global___Step:
-        """Writers append the outcome of a step and the end of a run. StartStep and StartRun begin them."""
+        """StartStep writes a step's start, and writers append its outcome."""
 
     @_builtins.property
-    def run(self) -> Global___Run: ...
-    @_builtins.property
-    def note(self) -> _context_events_pb2.ContextNote:
-        """The rest are bookkeeping: they do not fail a writer's `expect`."""
+    def run(self) -> Global___Run:
+        """The rest are bookkeeping: they do not fail a writer's `expect`. Of these, a writer may append only its run's end."""
 
+    @_builtins.property
+    def note(self) -> _context_events_pb2.ContextNote: ...
     @_builtins.property
     def boundary(self) -> _context_events_pb2.ContextBoundary: ...
     @_builtins.property
@@ -322,15 +322,19 @@ class Delta(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     STREAM_ID_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
     stream_id: _builtins.str
+    answers: _builtins.int
+    """As in Message."""
     def __init__(
         self,
         *,
         stream_id: _builtins.str = ...,
+        answers: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["stream_id", b"stream_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "stream_id", b"stream_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -124,6 +124,7 @@ class OpenSessionRequest(_message.Message):
     session_id: _builtins.str
     """At most 512 bytes. `~` is reserved for forks."""
     user: _builtins.str
+    """If absent, the token's user, if it has one."""
     agent: _builtins.str
     """The rest counts only at creation."""
     lifetime_us: _builtins.int
@@ -138,24 +139,28 @@ class OpenSessionRequest(_message.Message):
         self,
         *,
         session_id: _builtins.str = ...,
-        user: _builtins.str = ...,
+        user: _builtins.str | None = ...,
         agent: _builtins.str = ...,
         lifetime_us: _builtins.int | None = ...,
         remember: _builtins.bool | None = ...,
         state: _abc.Iterable[_events_pb2.Event] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_lifetime_us", b"_lifetime_us", "_remember", b"_remember", "lifetime_us", b"lifetime_us", "remember", b"remember"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_lifetime_us", b"_lifetime_us", "_remember", b"_remember", "_user", b"_user", "lifetime_us", b"lifetime_us", "remember", b"remember", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lifetime_us", b"_lifetime_us", "_remember", b"_remember", "agent", b"agent", "lifetime_us", b"lifetime_us", "remember", b"remember", "session_id", b"session_id", "state", b"state", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lifetime_us", b"_lifetime_us", "_remember", b"_remember", "_user", b"_user", "agent", b"agent", "lifetime_us", b"lifetime_us", "remember", b"remember", "session_id", b"session_id", "state", b"state", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__lifetime_us: _TypeAlias = _typing.Literal["lifetime_us"]  # noqa: Y015
     _WhichOneofArgType__lifetime_us: _TypeAlias = _typing.Literal["_lifetime_us", b"_lifetime_us"]  # noqa: Y015
     _WhichOneofReturnType__remember: _TypeAlias = _typing.Literal["remember"]  # noqa: Y015
     _WhichOneofArgType__remember: _TypeAlias = _typing.Literal["_remember", b"_remember"]  # noqa: Y015
+    _WhichOneofReturnType__user: _TypeAlias = _typing.Literal["user"]  # noqa: Y015
+    _WhichOneofArgType__user: _TypeAlias = _typing.Literal["_user", b"_user"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lifetime_us) -> _WhichOneofReturnType__lifetime_us | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__remember) -> _WhichOneofReturnType__remember | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__user) -> _WhichOneofReturnType__user | None: ...
 
 Global___OpenSessionRequest: _TypeAlias = OpenSessionRequest  # noqa: Y015
 
@@ -247,6 +252,7 @@ class ListSessionsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ALL_TENANTS_FIELD_NUMBER: _builtins.int
+    PARTITION_FIELD_NUMBER: _builtins.int
     user: _builtins.str
     agent: _builtins.str
     id_prefix: _builtins.str
@@ -257,6 +263,8 @@ class ListSessionsRequest(_message.Message):
     page_token: _builtins.str
     all_tenants: _builtins.bool
     """Sessions of every tenant. It needs a service token."""
+    partition: _builtins.int
+    """Set by a replica that asks another for its part."""
     def __init__(
         self,
         *,
@@ -267,17 +275,22 @@ class ListSessionsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         all_tenants: _builtins.bool = ...,
+        partition: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_user", b"_user", "agent", b"agent", "user", b"user"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_partition", b"_partition", "_user", b"_user", "agent", b"agent", "partition", b"partition", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_user", b"_user", "agent", b"agent", "all_tenants", b"all_tenants", "id_prefix", b"id_prefix", "page_size", b"page_size", "page_token", b"page_token", "user", b"user", "worst_first", b"worst_first"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent", b"_agent", "_partition", b"_partition", "_user", b"_user", "agent", b"agent", "all_tenants", b"all_tenants", "id_prefix", b"id_prefix", "page_size", b"page_size", "page_token", b"page_token", "partition", b"partition", "user", b"user", "worst_first", b"worst_first"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent: _TypeAlias = _typing.Literal["agent"]  # noqa: Y015
     _WhichOneofArgType__agent: _TypeAlias = _typing.Literal["_agent", b"_agent"]  # noqa: Y015
+    _WhichOneofReturnType__partition: _TypeAlias = _typing.Literal["partition"]  # noqa: Y015
+    _WhichOneofArgType__partition: _TypeAlias = _typing.Literal["_partition", b"_partition"]  # noqa: Y015
     _WhichOneofReturnType__user: _TypeAlias = _typing.Literal["user"]  # noqa: Y015
     _WhichOneofArgType__user: _TypeAlias = _typing.Literal["_user", b"_user"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__agent) -> _WhichOneofReturnType__agent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__partition) -> _WhichOneofReturnType__partition | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user) -> _WhichOneofReturnType__user | None: ...
 
@@ -1124,18 +1137,24 @@ class RedactMemoriesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MEMORY_IDS_FIELD_NUMBER: _builtins.int
+    PARTITION_FIELD_NUMBER: _builtins.int
+    partition: _builtins.int
+    """Set by a replica that asks another to do its part."""
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         memory_ids: _abc.Iterable[_builtins.str] | None = ...,
+        partition: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_partition", b"_partition", "partition", b"partition"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memory_ids", b"memory_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_partition", b"_partition", "memory_ids", b"memory_ids", "partition", b"partition"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__partition: _TypeAlias = _typing.Literal["partition"]  # noqa: Y015
+    _WhichOneofArgType__partition: _TypeAlias = _typing.Literal["_partition", b"_partition"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__partition) -> _WhichOneofReturnType__partition | None: ...
 
 Global___RedactMemoriesRequest: _TypeAlias = RedactMemoriesRequest  # noqa: Y015
 

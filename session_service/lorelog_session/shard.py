@@ -1,0 +1,180 @@
+"""One store with its journal, and the loop that commits whatever writes have arrived."""
+
+import asyncio
+import sqlite3
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from lorelog.errors import LimitError, LorelogError, UnavailableError
+from lorelog.v1.events_pb2 import RUN_PHASE_STARTED
+from lorelog_common.clock import Clock
+from lorelog_common.limits import MIB
+from lorelog_session.journal import Call, Journal
+from lorelog_session.leases import Leases
+from lorelog_session.settings import SessionSettings
+from lorelog_session.signals import Signals
+from lorelog_session.store.store import Changes, Store
+from lorelog_session.transaction import Transaction
+
+T = TypeVar("T")
+Operation = Callable[[Transaction], T]
+
+_BATCH_CALLS = 1000
+_BATCH_BYTES = MIB
+"""A commit takes calls up to this size in all, or one larger call."""
+
+
+@dataclass(slots=True)
+class _Write:
+    operation: Operation[Any]
+    size: int
+    answer: asyncio.Future[Any]
+
+
+class _Spoiled(Exception):
+    """A call failed after it had written something, so the transaction must be made again without it."""
+
+
+class Shard:
+    """Serves the sessions of one partition for as long as this process owns it."""
+
+    def __init__(self, store: Store, journal: Journal, settings: SessionSettings, clock: Clock) -> None:
+        self.store, self.journal = store, journal
+        self.appended, self.restated = Signals(), Signals()
+        """By incarnation: any new event, and any that was more than a plain write."""
+        self._settings, self._clock = settings, clock
+        self._leases = Leases(clock())
+        self._queue: deque[_Write] = deque()
+        self._queued_bytes = 0
+        self._committer: asyncio.Task[None] | None = None
+        self._lock = asyncio.Lock()  # held while a transaction is open, so that nobody reads what may not last
+        self._closed = False
+
+    def write(self, operation: Operation[T], size: int = 0) -> asyncio.Future[T]:
+        """Runs an operation in the next commit, in order of arrival. It may be run more than once."""
+        self._require_open()
+        if len(self._queue) >= self._settings.max_queued_calls or self._queued_bytes > self._settings.max_queued_bytes:
+            raise UnavailableError("the session service is overloaded", {"overloaded": "true"})
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[T] = loop.create_future()
+        self._queue.append(_Write(operation, size, answer))
+        self._queued_bytes += size
+        if self._committer is None:
+            self._committer = loop.create_task(self._drain())
+        return answer
+
+    async def read(self, operation: Operation[T], *, confirmed: bool = True) -> T:
+        """Runs an operation on what is committed. Unless `confirmed`, a deposed owner may answer from the past."""
+        if confirmed:
+            await self.journal.confirm()
+        async with self._lock:
+            self._require_open()
+            try:
+                return operation(self._transaction())
+            except sqlite3.Error as error:
+                raise _store_error(error) from error
+
+    async def scrub(self) -> int:
+        async with self._lock:
+            self._require_open()
+            try:
+                return await self.journal.scrub()
+            except sqlite3.Error as error:
+                raise _store_error(error) from error
+
+    async def close(self) -> None:
+        """Commits what is queued, and turns away everything after it. The store stays open."""
+        self._closed = True
+        if self._committer:
+            await asyncio.shield(self._committer)
+        self.appended.wake_all()
+        self.restated.wake_all()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise UnavailableError("this replica no longer serves the session")
+
+    def _transaction(self) -> Transaction:
+        return Transaction(self.store, self._leases, self._settings, self._clock(), self.journal.origin)
+
+    async def _drain(self) -> None:
+        try:
+            while self._queue:
+                async with self._lock:
+                    await self._commit(self._take())
+                if self._queue:
+                    await asyncio.sleep(0)  # lets answers leave and reads through
+        finally:
+            self._committer = None
+
+    def _take(self) -> list[_Write]:
+        batch, size = [self._queue.popleft()], 0
+        size += batch[0].size
+        while self._queue and len(batch) < _BATCH_CALLS and size + self._queue[0].size <= _BATCH_BYTES:
+            batch.append(self._queue.popleft())
+            size += batch[-1].size
+        self._queued_bytes -= size
+        return batch
+
+    async def _commit(self, batch: list[_Write]) -> None:
+        refused: dict[int, Exception] = {}
+        results: dict[int, Any] = {}
+        try:
+            while True:
+                try:
+                    with self.store.transaction() as changes:
+                        calls = self._run(batch, changes, results, refused)
+                        await self.journal.write(changes, calls)
+                    break
+                except _Spoiled:
+                    continue
+        except Exception as error:  # every caller must hear of it, whatever it is
+            failure = _store_error(error) if isinstance(error, sqlite3.Error) else error
+            refused = dict.fromkeys(range(len(batch)), failure)
+        else:
+            self._announce(changes)
+        for at, write in enumerate(batch):
+            if write.answer.done():
+                continue
+            if at in refused:
+                write.answer.set_exception(refused[at])
+            else:
+                write.answer.set_result(results[at])
+
+    def _run(
+        self, batch: list[_Write], changes: Changes, results: dict[int, Any], refused: dict[int, Exception]
+    ) -> list[Call]:
+        transaction, added = self._transaction(), changes.added
+        calls: list[Call] = []
+        for at, write in enumerate(batch):
+            if at in refused or write.answer.done():
+                continue
+            before = len(added)
+            try:
+                results[at] = write.operation(transaction)
+            except sqlite3.Error:
+                raise
+            except Exception as error:  # it goes to this caller alone
+                refused[at] = error
+                if len(added) > before or not isinstance(error, LorelogError):
+                    raise _Spoiled from None
+            if len(added) > before:
+                calls.append(added[before:])
+        return calls
+
+    def _announce(self, changes: Changes) -> None:
+        if self.appended:
+            self.appended.wake({log.incarnation for log, _ in changes.added})
+        if changes.restated:
+            self.restated.wake(changes.restated)
+            for log, event in changes.added:
+                if event.run.phase > RUN_PHASE_STARTED:
+                    self._leases.drop(log.incarnation, event.run_id)
+
+
+def _store_error(error: sqlite3.Error) -> LorelogError:
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return LimitError("the session store's disk is full, and nothing was written")
+    return UnavailableError(f"the session store failed: {error}")

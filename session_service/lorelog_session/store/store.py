@@ -1,0 +1,191 @@
+"""The fold from events into the index. A writer and a standby both go through it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from lorelog.v1.events_pb2 import Erased, Event, Redacted
+from lorelog_common import sqlite
+from lorelog_session.kinds import NUMBERS, WRITES, kind_of
+from lorelog_session.rules.lifecycle import look_by
+from lorelog_session.settings import SessionSettings
+from lorelog_session.status import Status
+from lorelog_session.store.log import FOREVER, Log, Segment, decode
+from lorelog_session.store.schema import MIGRATIONS
+from lorelog_session.tags import tags_of
+
+_CACHED_SESSIONS = 10_000
+_encode_status = msgspec.msgpack.Encoder().encode
+_decode_status = msgspec.msgpack.Decoder(Status).decode
+
+
+@dataclass(slots=True)
+class Changes:
+    """What one transaction did."""
+
+    added: list[tuple[Log, Event]] = field(default_factory=list)
+    removed: list[tuple[str, int, int]] = field(default_factory=list)
+    """The incarnation, `seq` and origin of each event that was erased."""
+    restated: set[str] = field(default_factory=set)
+    """Incarnations that had more than a plain write."""
+
+
+class Store:
+    def __init__(self, path: Path, settings: SessionSettings, *, durable: bool) -> None:
+        self.db = sqlite.connect(path, MIGRATIONS, durable=durable)
+        self.changes = Changes()
+        self._settings = settings
+        self._cache: dict[tuple[str, str], Log] = {}
+
+    def close(self) -> None:
+        self.db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Changes]:
+        self.changes = Changes()
+        try:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield self.changes
+            self.db.execute("COMMIT")
+        except BaseException:
+            self._cache.clear()
+            self.db.rollback()
+            raise
+        finally:
+            self.changes = Changes()
+
+    def find(self, tenant: str, session_id: str) -> Log | None:
+        return self._cache.get((tenant, session_id)) or self._load("tenant = ? AND id = ?", tenant, session_id)
+
+    def by_incarnation(self, incarnation: str) -> Log | None:
+        return self._load("incarnation = ?", incarnation)
+
+    def select(self, query: str, *values: object) -> list[Log]:
+        """The sessions whose tenants and ids a query gives."""
+        return [log for row in self.db.execute(query, values).fetchall() if (log := self.find(*row))]
+
+    def create(self, tenant: str, session_id: str, incarnation: str, event: Event, origin: int) -> Log:
+        """Starts a session with its numbered `created` event."""
+        created = event.created
+        parent = self.by_incarnation(created.parent_incarnation) if created.parent_incarnation else None
+        forked_at = event.seq - 1
+        key = self.db.execute(
+            """INSERT INTO sessions (tenant, id, incarnation, user, agent, created_us, parent, forked_at)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                *(tenant, session_id, incarnation, created.user, created.agent),
+                *(event.time_us, parent and parent.key, forked_at),
+            ),
+        ).lastrowid
+        assert key is not None
+        log = Log(self.db, self._lineage(key), (tenant, session_id, incarnation, created.user), Status(head=forked_at))
+        log.status.written = next(log.rows("seq", 0, None, WRITES, True, False), (0,))[0]
+        self.add(self._remember(log), event, "created", origin)
+        return log
+
+    def add(self, log: Log, event: Event, kind: str, origin: int) -> None:
+        """Stores the session's next event, which is numbered and timed."""
+        self._insert(log, event, kind, origin)
+        for tag in tags_of(event, kind):
+            self.db.execute("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", (log.key, tag, event.seq))
+        if kind == "note":
+            quotes = [(memory_id, log.key, event.seq) for memory_id in event.note.memory_ids]
+            self.db.executemany("INSERT OR IGNORE INTO recalled VALUES (?, ?, ?)", quotes)
+        elif kind == "redaction":
+            self._redact(log, event)
+        self.changes.added.append((log, event))
+        if log.advance(event, kind):
+            self._save(log, event)
+        due_us = look_by(event, kind, self._settings)
+        if due_us is not None and (log.due_us is None or due_us < log.due_us):
+            self.set_due(log, due_us)
+
+    def set_due(self, log: Log, due_us: int | None) -> None:
+        log.due_us = due_us
+        self.db.execute("UPDATE sessions SET due_us = ? WHERE key = ?", (due_us, log.key))
+
+    def forks_of(self, log: Log) -> list[Log]:
+        return self.select("SELECT tenant, id FROM sessions WHERE parent = ?", log.key)
+
+    def notes_quoting(self, tenant: str, memory_ids: Iterable[str]) -> dict[Log, set[int]]:
+        query = """SELECT id, seq FROM recalled JOIN sessions ON key = session WHERE memory = ? AND +tenant = ?"""
+        notes: dict[Log, set[int]] = {}
+        for memory_id in memory_ids:
+            for session_id, seq in self.db.execute(query, (memory_id, tenant)).fetchall():
+                if log := self.find(tenant, session_id):
+                    notes.setdefault(log, set()).add(seq)
+        return notes
+
+    def erase(self, log: Log, time_us: int) -> None:
+        """Removes a session that has no forks."""
+        self._remove(log, "session = ?", log.key)
+        for table in ("tags", "recalled"):
+            self.db.execute(f"DELETE FROM {table} WHERE session = ?", (log.key,))
+        self.db.execute("DELETE FROM sessions WHERE key = ?", (log.key,))
+        self._cache.pop((log.tenant, log.id), None)
+        self.changes.added.append((log, Event(seq=log.head + 1, time_us=time_us, erased=Erased())))
+        self.changes.restated.add(log.incarnation)
+
+    def _insert(self, log: Log, event: Event, kind: str, origin: int) -> None:
+        json = event.json
+        event.ClearField("json")
+        row = (log.key, event.seq, NUMBERS[kind], event.id or None, origin, event.SerializeToString(), json)
+        event.json = json
+        self.db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def _remove(self, log: Log, where: str, *values: object) -> None:
+        rows = self.db.execute(f"SELECT seq, origin FROM events WHERE {where} AND origin IS NOT NULL", values)
+        self.changes.removed += [(log.incarnation, seq, origin) for seq, origin in rows]
+        self.db.execute(f"DELETE FROM events WHERE {where}", values)
+
+    def _redact(self, log: Log, redaction: Event) -> None:
+        """Leaves placeholders. Each takes the time of the event before it, which is all that a rebuilt index knows."""
+        for seq in sorted(redaction.redaction.seqs):
+            self._remove(log, "session = ? AND seq = ?", log.key, seq)
+            self.db.execute("DELETE FROM recalled WHERE session = ? AND seq = ?", (log.key, seq))
+            before = next(log.events(through=seq - 1, newest_first=True))
+            placeholder = Event(seq=seq, time_us=before.time_us, redacted=Redacted()).SerializeToString()
+            row = (log.key, seq, NUMBERS["redacted"], placeholder)
+            self.db.execute("INSERT INTO events (session, seq, kind, meta) VALUES (?, ?, ?, ?)", row)
+
+    def _save(self, log: Log, event: Event) -> None:
+        self.changes.restated.add(log.incarnation)
+        self.db.execute("UPDATE sessions SET status = ? WHERE key = ?", (_encode_status(log.status), log.key))
+        if event.HasField("sealed"):
+            self.db.execute("UPDATE sessions SET sealed_us = ? WHERE key = ?", (event.time_us, log.key))
+        elif log.status.scored == event.seq:
+            self.db.execute("UPDATE sessions SET score = ? WHERE key = ?", (event.compacted.scores.overall, log.key))
+
+    def _load(self, where: str, *values: object) -> Log | None:
+        query = f"SELECT key, tenant, id, incarnation, user, status, due_us FROM sessions WHERE {where}"
+        if not (row := self.db.execute(query, values).fetchone()):
+            return None
+        key, tenant, session_id, incarnation, user, status, due_us = row
+        if cached := self._cache.get((tenant, session_id)):
+            return cached
+        log = Log(self.db, self._lineage(key), (tenant, session_id, incarnation, user), _decode_status(status))
+        log.due_us = due_us
+        query = "SELECT meta FROM events WHERE session = ? AND seq > ? ORDER BY seq DESC LIMIT 1"
+        if row := self.db.execute(query, (key, log.head)).fetchone():
+            last = decode(row[0], None)
+            log.advance(last, kind_of(last))
+        return self._remember(log)
+
+    def _lineage(self, key: int | None) -> list[Segment]:
+        segments, through = [], FOREVER
+        while key is not None:
+            parent, forked_at = self.db.execute("SELECT parent, forked_at FROM sessions WHERE key = ?", (key,)).fetchone()
+            if forked_at < through:
+                segments.append((key, forked_at, through))
+            key, through = parent, min(through, forked_at)
+        return segments[::-1]
+
+    def _remember(self, log: Log) -> Log:
+        if len(self._cache) >= _CACHED_SESSIONS:
+            del self._cache[next(iter(self._cache))]
+        self._cache[log.tenant, log.id] = log
+        return log
