@@ -18,7 +18,8 @@ def pauses(first: float = 0.1, longest: float = 5.0) -> Iterator[float]:
 async def until_done(topic: str, attempt: Callable[[], Awaitable[None]]) -> None:
     for pause in pauses():
         try:
-            return await attempt()
+            await attempt()
+            return
         except Exception as error:  # No failure may drop a record. The error's message could hold users' text.
             log.warning("a record failed and will be tried again", topic=topic, error=type(error).__name__, pause=pause)
         await asyncio.sleep(pause)
