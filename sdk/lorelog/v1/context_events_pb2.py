@@ -24,17 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1florelog/v1/context_events.proto\x12\nlorelog.v1\"@\n\x0b\x43ontextNote\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x12\n\nmemory_ids\x18\x03 \x03(\t\"0\n\x0f\x43ontextBoundary\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"\x1e\n\x07Summary\x12\x13\n\x0bthrough_seq\x18\x01 \x01(\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1florelog/v1/context_events.proto\x12\nlorelog.v1\"k\n\x0b\x43ontextNote\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x12\n\nmemory_ids\x18\x03 \x03(\t\x12)\n\x06layout\x18\x04 \x01(\x0b\x32\x19.lorelog.v1.ContextLayout\"k\n\x0f\x43ontextBoundary\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12)\n\x06layout\x18\x04 \x01(\x0b\x32\x19.lorelog.v1.ContextLayout\"\x9d\x01\n\rContextLayout\x12)\n\nplacements\x18\x01 \x03(\x0b\x32\x15.lorelog.v1.Placement\x12\x13\n\x0bthrough_seq\x18\x02 \x01(\x04\x12\'\n\tomissions\x18\x03 \x03(\x0b\x32\x14.lorelog.v1.Omission\x12\x13\n\x0bprompt_hash\x18\x04 \x01(\x0c\x12\x0e\n\x06\x62udget\x18\x05 \x01(\r\"\xd9\x01\n\tPlacement\x12\'\n\x04kind\x18\x01 \x01(\x0e\x32\x19.lorelog.v1.PlacementKind\x12\x0b\n\x03seq\x18\x02 \x01(\x04\x12\r\n\x05index\x18\x03 \x01(\r\x12\x10\n\x08\x63\x61ll_seq\x18\x04 \x01(\x04\x12\x12\n\ncall_index\x18\x05 \x01(\r\x12\x0c\n\x04text\x18\x06 \x01(\t\x12\x11\n\tcontinues\x18\x07 \x01(\x08\x12\x19\n\x11without_reasoning\x18\x08 \x01(\x08\x12\x11\n\tmax_chars\x18\t \x01(\r\x12\x12\n\nstale_seqs\x18\n \x03(\x04\"G\n\x08Omission\x12\r\n\x05\x66irst\x18\x01 \x01(\x04\x12\x0c\n\x04last\x18\x02 \x01(\x04\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"\x1e\n\x07Summary\x12\x13\n\x0bthrough_seq\x18\x01 \x01(\x04*\xf7\x02\n\rPlacementKind\x12\x1e\n\x1aPLACEMENT_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14PLACEMENT_KIND_INPUT\x10\x01\x12\x18\n\x14PLACEMENT_KIND_REPLY\x10\x02\x12\x19\n\x15PLACEMENT_KIND_RESULT\x10\x03\x12\x1b\n\x17PLACEMENT_KIND_STAND_IN\x10\x04\x12\x1e\n\x1aPLACEMENT_KIND_LATE_RESULT\x10\x05\x12\x18\n\x14PLACEMENT_KIND_QUOTE\x10\x06\x12\x1b\n\x17PLACEMENT_KIND_STEERING\x10\x07\x12\x17\n\x13PLACEMENT_KIND_SLOT\x10\x08\x12\x1a\n\x16PLACEMENT_KIND_SUMMARY\x10\t\x12\x1b\n\x17PLACEMENT_KIND_MEMORIES\x10\n\x12\x17\n\x13PLACEMENT_KIND_NOTE\x10\x0b\x12\x18\n\x14PLACEMENT_KIND_PAUSE\x10\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lorelog.v1.context_events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_PLACEMENTKIND']._serialized_start=751
+  _globals['_PLACEMENTKIND']._serialized_end=1126
   _globals['_CONTEXTNOTE']._serialized_start=47
-  _globals['_CONTEXTNOTE']._serialized_end=111
-  _globals['_CONTEXTBOUNDARY']._serialized_start=113
-  _globals['_CONTEXTBOUNDARY']._serialized_end=161
-  _globals['_SUMMARY']._serialized_start=163
-  _globals['_SUMMARY']._serialized_end=193
+  _globals['_CONTEXTNOTE']._serialized_end=154
+  _globals['_CONTEXTBOUNDARY']._serialized_start=156
+  _globals['_CONTEXTBOUNDARY']._serialized_end=263
+  _globals['_CONTEXTLAYOUT']._serialized_start=266
+  _globals['_CONTEXTLAYOUT']._serialized_end=423
+  _globals['_PLACEMENT']._serialized_start=426
+  _globals['_PLACEMENT']._serialized_end=643
+  _globals['_OMISSION']._serialized_start=645
+  _globals['_OMISSION']._serialized_end=716
+  _globals['_SUMMARY']._serialized_start=718
+  _globals['_SUMMARY']._serialized_end=748
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,20 +19,83 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _PlacementKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PlacementKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PlacementKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PLACEMENT_KIND_UNSPECIFIED: _PlacementKind.ValueType  # 0
+    PLACEMENT_KIND_INPUT: _PlacementKind.ValueType  # 1
+    """A user's or system message, less its tool results."""
+    PLACEMENT_KIND_REPLY: _PlacementKind.ValueType  # 2
+    """The agent's own message."""
+    PLACEMENT_KIND_RESULT: _PlacementKind.ValueType  # 3
+    """A tool result: from a message, or from the call's step."""
+    PLACEMENT_KIND_STAND_IN: _PlacementKind.ValueType  # 4
+    """An error in `text` that stands in for a missing result."""
+    PLACEMENT_KIND_LATE_RESULT: _PlacementKind.ValueType  # 5
+    """A result that came after its stand-in, as text."""
+    PLACEMENT_KIND_QUOTE: _PlacementKind.ValueType  # 6
+    """Another agent's message, as attributed text."""
+    PLACEMENT_KIND_STEERING: _PlacementKind.ValueType  # 7
+    PLACEMENT_KIND_SLOT: _PlacementKind.ValueType  # 8
+    PLACEMENT_KIND_SUMMARY: _PlacementKind.ValueType  # 9
+    PLACEMENT_KIND_MEMORIES: _PlacementKind.ValueType  # 10
+    """A note of recalled memories."""
+    PLACEMENT_KIND_NOTE: _PlacementKind.ValueType  # 11
+    """`text` in the user's role."""
+    PLACEMENT_KIND_PAUSE: _PlacementKind.ValueType  # 12
+    """`text` in the assistant's role, where a provider needs the roles to alternate."""
+
+class PlacementKind(_PlacementKind, metaclass=_PlacementKindEnumTypeWrapper):
+    """What a placement shows."""
+
+PLACEMENT_KIND_UNSPECIFIED: PlacementKind.ValueType  # 0
+PLACEMENT_KIND_INPUT: PlacementKind.ValueType  # 1
+"""A user's or system message, less its tool results."""
+PLACEMENT_KIND_REPLY: PlacementKind.ValueType  # 2
+"""The agent's own message."""
+PLACEMENT_KIND_RESULT: PlacementKind.ValueType  # 3
+"""A tool result: from a message, or from the call's step."""
+PLACEMENT_KIND_STAND_IN: PlacementKind.ValueType  # 4
+"""An error in `text` that stands in for a missing result."""
+PLACEMENT_KIND_LATE_RESULT: PlacementKind.ValueType  # 5
+"""A result that came after its stand-in, as text."""
+PLACEMENT_KIND_QUOTE: PlacementKind.ValueType  # 6
+"""Another agent's message, as attributed text."""
+PLACEMENT_KIND_STEERING: PlacementKind.ValueType  # 7
+PLACEMENT_KIND_SLOT: PlacementKind.ValueType  # 8
+PLACEMENT_KIND_SUMMARY: PlacementKind.ValueType  # 9
+PLACEMENT_KIND_MEMORIES: PlacementKind.ValueType  # 10
+"""A note of recalled memories."""
+PLACEMENT_KIND_NOTE: PlacementKind.ValueType  # 11
+"""`text` in the user's role."""
+PLACEMENT_KIND_PAUSE: PlacementKind.ValueType  # 12
+"""`text` in the assistant's role, where a provider needs the roles to alternate."""
+Global___PlacementKind: _TypeAlias = PlacementKind  # noqa: Y015
+
 @_typing.final
 class ContextNote(_message.Message):
-    """Something that the context builder added, recorded so that later contexts replay it in place."""
+    """Something that the context builder added, recorded so that later contexts replay it in place.
+    It holds either a layout, or recalled memories: then `Event.json` is their text.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     AGENT_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     MEMORY_IDS_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
     agent: _builtins.str
     format: _builtins.str
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The memories that it quotes. Forgetting one of them redacts the note."""
+
+    @_builtins.property
+    def layout(self) -> Global___ContextLayout:
+        """What one build added to the end of the context."""
 
     def __init__(
         self,
@@ -39,10 +103,11 @@ class ContextNote(_message.Message):
         agent: _builtins.str = ...,
         format: _builtins.str = ...,
         memory_ids: _abc.Iterable[_builtins.str] | None = ...,
+        layout: Global___ContextLayout | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "format", b"format", "memory_ids", b"memory_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "format", b"format", "layout", b"layout", "memory_ids", b"memory_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -56,21 +121,157 @@ class ContextBoundary(_message.Message):
 
     AGENT_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
     agent: _builtins.str
     format: _builtins.str
+    reason: _builtins.str
+    """"eviction", "summary", "rollback", "erasure", "privacy", "prompt" or "budget"."""
+    @_builtins.property
+    def layout(self) -> Global___ContextLayout:
+        """The whole context."""
+
     def __init__(
         self,
         *,
         agent: _builtins.str = ...,
         format: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        layout: Global___ContextLayout | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "format", b"format"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "format", b"format", "layout", b"layout", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ContextBoundary: _TypeAlias = ContextBoundary  # noqa: Y015
+
+@_typing.final
+class ContextLayout(_message.Message):
+    """A stretch of a context. A context is the latest boundary's layout, followed by those of the notes after it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLACEMENTS_FIELD_NUMBER: _builtins.int
+    THROUGH_SEQ_FIELD_NUMBER: _builtins.int
+    OMISSIONS_FIELD_NUMBER: _builtins.int
+    PROMPT_HASH_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    through_seq: _builtins.int
+    """Events up to this one have been considered."""
+    prompt_hash: _builtins.bytes
+    """A hash of the system prompt and the tools."""
+    budget: _builtins.int
+    """The budget that it was built for."""
+    @_builtins.property
+    def placements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Placement]: ...
+    @_builtins.property
+    def omissions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Omission]: ...
+    def __init__(
+        self,
+        *,
+        placements: _abc.Iterable[Global___Placement] | None = ...,
+        through_seq: _builtins.int = ...,
+        omissions: _abc.Iterable[Global___Omission] | None = ...,
+        prompt_hash: _builtins.bytes = ...,
+        budget: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "omissions", b"omissions", "placements", b"placements", "prompt_hash", b"prompt_hash", "through_seq", b"through_seq"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ContextLayout: _TypeAlias = ContextLayout  # noqa: Y015
+
+@_typing.final
+class Placement(_message.Message):
+    """One piece of a context. It points to its event, so that erasing the event leaves no copy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    SEQ_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    CALL_SEQ_FIELD_NUMBER: _builtins.int
+    CALL_INDEX_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    CONTINUES_FIELD_NUMBER: _builtins.int
+    WITHOUT_REASONING_FIELD_NUMBER: _builtins.int
+    MAX_CHARS_FIELD_NUMBER: _builtins.int
+    STALE_SEQS_FIELD_NUMBER: _builtins.int
+    kind: Global___PlacementKind.ValueType
+    seq: _builtins.int
+    index: _builtins.int
+    """Which of the message's tool results."""
+    call_seq: _builtins.int
+    """For a result or a stand-in: the message that made the call, and which of its calls."""
+    call_index: _builtins.int
+    text: _builtins.str
+    """The builder's own words."""
+    continues: _builtins.bool
+    """For a reply: it is one turn with the reply before it."""
+    without_reasoning: _builtins.bool
+    """For a reply: reasoning that was signed for another prefix is left out."""
+    max_chars: _builtins.int
+    """The text is cut to this many characters. 0 means that it is whole."""
+    @_builtins.property
+    def stale_seqs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For a note: the observations that it flags as stale."""
+
+    def __init__(
+        self,
+        *,
+        kind: Global___PlacementKind.ValueType = ...,
+        seq: _builtins.int = ...,
+        index: _builtins.int = ...,
+        call_seq: _builtins.int = ...,
+        call_index: _builtins.int = ...,
+        text: _builtins.str = ...,
+        continues: _builtins.bool = ...,
+        without_reasoning: _builtins.bool = ...,
+        max_chars: _builtins.int = ...,
+        stale_seqs: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_index", b"call_index", "call_seq", b"call_seq", "continues", b"continues", "index", b"index", "kind", b"kind", "max_chars", b"max_chars", "seq", b"seq", "stale_seqs", b"stale_seqs", "text", b"text", "without_reasoning", b"without_reasoning"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Placement: _TypeAlias = Placement  # noqa: Y015
+
+@_typing.final
+class Omission(_message.Message):
+    """Events that a context leaves out, wholly or in part. Both ends are included."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    first: _builtins.int
+    last: _builtins.int
+    reason: _builtins.str
+    """"evicted", "summarized", "orphan", "empty", "shortened", "reasoning" or "untranslatable"."""
+    detail: _builtins.str
+    def __init__(
+        self,
+        *,
+        first: _builtins.int = ...,
+        last: _builtins.int = ...,
+        reason: _builtins.str = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "first", b"first", "last", b"last", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Omission: _TypeAlias = Omission  # noqa: Y015
 
 @_typing.final
 class Summary(_message.Message):
@@ -80,7 +281,7 @@ class Summary(_message.Message):
 
     THROUGH_SEQ_FIELD_NUMBER: _builtins.int
     through_seq: _builtins.int
-    """The last event that it covers."""
+    """The last event that it covers. If a rollback has hidden that event, appending the summary is a CONFLICT."""
     def __init__(
         self,
         *,

@@ -22,21 +22,30 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from lorelog.v1 import context_events_pb2 as lorelog_dot_v1_dot_context__events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lorelog/v1/context.proto\x12\nlorelog.v1\"_\n\x13\x42uildContextRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x0f\n\x07preview\x18\x04 \x01(\x08\"$\n\x14\x42uildContextResponse\x12\x0c\n\x04head\x18\x01 \x01(\x04\"8\n\rResumeRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\"\x10\n\x0eResumeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lorelog/v1/context.proto\x12\nlorelog.v1\x1a\x1florelog/v1/context_events.proto\"\x90\x02\n\x13\x42uildContextRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12\x0e\n\x06run_id\x18\x03 \x01(\t\x12\x0f\n\x07preview\x18\x04 \x01(\x08\x12\r\n\x05\x61gent\x18\x05 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x06 \x01(\t\x12\x0e\n\x06\x62udget\x18\x07 \x01(\r\x12\x13\n\x0bsystem_json\x18\x08 \x01(\x0c\x12\x12\n\ntools_json\x18\t \x01(\x0c\x12\x13\n\x0btoken_scale\x18\n \x01(\x01\x12+\n\x08memories\x18\x0b \x03(\x0b\x32\x19.lorelog.v1.OfferedMemory\x12\x15\n\rmemory_budget\x18\x0c \x01(\r\"*\n\rOfferedMemory\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xc4\x01\n\x14\x42uildContextResponse\x12\x0c\n\x04head\x18\x01 \x01(\x04\x12\x14\n\x0crequest_json\x18\x02 \x01(\x0c\x12\x0e\n\x06tokens\x18\x03 \x01(\r\x12%\n\x07\x64ropped\x18\x04 \x03(\x0b\x32\x14.lorelog.v1.Omission\x12+\n\x05stale\x18\x05 \x03(\x0b\x32\x1c.lorelog.v1.StaleObservation\x12\x10\n\x08\x62oundary\x18\x06 \x01(\t\x12\x12\n\nmemory_ids\x18\x07 \x03(\t\"\x92\x01\n\x10StaleObservation\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x05 \x01(\x0c\x12\x0e\n\x06\x61ge_us\x18\x06 \x01(\x03\x12\x10\n\x08resource\x18\x07 \x01(\t\x12\x0e\n\x06reason\x18\x08 \x01(\t\"h\n\rResumeRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0bincarnation\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\x12\x0c\n\x04seen\x18\x04 \x01(\x04\x12\x11\n\tturn_only\x18\x05 \x01(\x08\"\xe6\x01\n\x0eResumeResponse\x12\x0f\n\x07\x61way_us\x18\x01 \x01(\x03\x12+\n\x05stale\x18\x02 \x03(\x0b\x32\x1c.lorelog.v1.StaleObservation\x12)\n\x08in_doubt\x18\x03 \x03(\x0b\x32\x17.lorelog.v1.StepInDoubt\x12.\n\rpending_calls\x18\x04 \x03(\x0b\x32\x17.lorelog.v1.PendingCall\x12\x11\n\tnew_input\x18\x05 \x01(\x08\x12\x14\n\x0clatest_input\x18\x06 \x01(\t\x12\x12\n\nunfinished\x18\x07 \x01(\x08\"a\n\x0bStepInDoubt\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x04 \x01(\x0c\x12\x12\n\nidempotent\x18\x05 \x01(\x08\"\\\n\x0bPendingCall\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04json\x18\x02 \x01(\x0c\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x15\n\x08\x61pproved\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x0b\n\t_approvedb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lorelog.v1.context_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_BUILDCONTEXTREQUEST']._serialized_start=40
-  _globals['_BUILDCONTEXTREQUEST']._serialized_end=135
-  _globals['_BUILDCONTEXTRESPONSE']._serialized_start=137
-  _globals['_BUILDCONTEXTRESPONSE']._serialized_end=173
-  _globals['_RESUMEREQUEST']._serialized_start=175
-  _globals['_RESUMEREQUEST']._serialized_end=231
-  _globals['_RESUMERESPONSE']._serialized_start=233
-  _globals['_RESUMERESPONSE']._serialized_end=249
+  _globals['_BUILDCONTEXTREQUEST']._serialized_start=74
+  _globals['_BUILDCONTEXTREQUEST']._serialized_end=346
+  _globals['_OFFEREDMEMORY']._serialized_start=348
+  _globals['_OFFEREDMEMORY']._serialized_end=390
+  _globals['_BUILDCONTEXTRESPONSE']._serialized_start=393
+  _globals['_BUILDCONTEXTRESPONSE']._serialized_end=589
+  _globals['_STALEOBSERVATION']._serialized_start=592
+  _globals['_STALEOBSERVATION']._serialized_end=738
+  _globals['_RESUMEREQUEST']._serialized_start=740
+  _globals['_RESUMEREQUEST']._serialized_end=844
+  _globals['_RESUMERESPONSE']._serialized_start=847
+  _globals['_RESUMERESPONSE']._serialized_end=1077
+  _globals['_STEPINDOUBT']._serialized_start=1079
+  _globals['_STEPINDOUBT']._serialized_end=1176
+  _globals['_PENDINGCALL']._serialized_start=1178
+  _globals['_PENDINGCALL']._serialized_end=1270
 # @@protoc_insertion_point(module_scope)

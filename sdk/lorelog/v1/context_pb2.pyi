@@ -3,8 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from lorelog.v1 import context_events_pb2 as _context_events_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -26,11 +29,39 @@ class BuildContextRequest(_message.Message):
     INCARNATION_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    SYSTEM_JSON_FIELD_NUMBER: _builtins.int
+    TOOLS_JSON_FIELD_NUMBER: _builtins.int
+    TOKEN_SCALE_FIELD_NUMBER: _builtins.int
+    MEMORIES_FIELD_NUMBER: _builtins.int
+    MEMORY_BUDGET_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     run_id: _builtins.str
     """The run on whose behalf notes are recorded, if any."""
     preview: _builtins.bool
+    """Record nothing."""
+    agent: _builtins.str
+    """Whose context it is. "main" if empty."""
+    format: _builtins.str
+    """"openai" (the default), "responses", "anthropic" or "gemini"."""
+    budget: _builtins.int
+    """In tokens, the system prompt and tools included. If it cannot hold the required part, the call fails with LIMIT
+    and the metadata `required`.
+    """
+    system_json: _builtins.bytes
+    """A JSON string, or a list of the provider's text blocks."""
+    tools_json: _builtins.bytes
+    """A JSON list of tools in the provider's shape."""
+    token_scale: _builtins.float
+    """For a caller with its own counter: its tokens per estimated token. 0 means 1."""
+    memory_budget: _builtins.int
+    @_builtins.property
+    def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedMemory]:
+        """Memories on offer, best first. Those not in the context yet are added, up to `memory_budget` tokens a turn."""
+
     def __init__(
         self,
         *,
@@ -38,14 +69,49 @@ class BuildContextRequest(_message.Message):
         incarnation: _builtins.str = ...,
         run_id: _builtins.str = ...,
         preview: _builtins.bool = ...,
+        agent: _builtins.str = ...,
+        format: _builtins.str = ...,
+        budget: _builtins.int = ...,
+        system_json: _builtins.bytes = ...,
+        tools_json: _builtins.bytes = ...,
+        token_scale: _builtins.float = ...,
+        memories: _abc.Iterable[Global___OfferedMemory] | None = ...,
+        memory_budget: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["incarnation", b"incarnation", "preview", b"preview", "run_id", b"run_id", "session_id", b"session_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BuildContextRequest: _TypeAlias = BuildContextRequest  # noqa: Y015
+
+@_typing.final
+class OfferedMemory(_message.Message):
+    """A memory that a context may quote."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Every memory that the text draws on."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferedMemory: _TypeAlias = OfferedMemory  # noqa: Y015
 
 @_typing.final
 class BuildContextResponse(_message.Message):
@@ -54,20 +120,91 @@ class BuildContextResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HEAD_FIELD_NUMBER: _builtins.int
+    REQUEST_JSON_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    STALE_FIELD_NUMBER: _builtins.int
+    BOUNDARY_FIELD_NUMBER: _builtins.int
+    MEMORY_IDS_FIELD_NUMBER: _builtins.int
     head: _builtins.int
-    """The session's head once the builder's own events were recorded."""
+    """The session's head once the builder's own events were recorded. Put it in the reply's `Message.answers`."""
+    request_json: _builtins.bytes
+    """A JSON object: the arguments of the provider's call, less the model and its settings."""
+    tokens: _builtins.int
+    """A cautious estimate, before `token_scale`."""
+    boundary: _builtins.str
+    """If this context does not extend the one before: the boundary's reason."""
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedCompositeFieldContainer[_context_events_pb2.Omission]: ...
+    @_builtins.property
+    def stale(self) -> _containers.RepeatedCompositeFieldContainer[Global___StaleObservation]: ...
+    @_builtins.property
+    def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The memories that it quotes."""
+
     def __init__(
         self,
         *,
         head: _builtins.int = ...,
+        request_json: _builtins.bytes = ...,
+        tokens: _builtins.int = ...,
+        dropped: _abc.Iterable[_context_events_pb2.Omission] | None = ...,
+        stale: _abc.Iterable[Global___StaleObservation] | None = ...,
+        boundary: _builtins.str = ...,
+        memory_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundary", b"boundary", "dropped", b"dropped", "head", b"head", "memory_ids", b"memory_ids", "request_json", b"request_json", "stale", b"stale", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BuildContextResponse: _TypeAlias = BuildContextResponse  # noqa: Y015
+
+@_typing.final
+class StaleObservation(_message.Message):
+    """Something that was read, and can no longer be trusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEQ_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_JSON_FIELD_NUMBER: _builtins.int
+    AGE_US_FIELD_NUMBER: _builtins.int
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    seq: _builtins.int
+    kind: _builtins.str
+    """"step", "result", "slot", or "summary" for a summary that covers one of those."""
+    key: _builtins.str
+    """The step's key, the call's key or the slot's name."""
+    name: _builtins.str
+    """The call to repeat."""
+    arguments_json: _builtins.bytes
+    age_us: _builtins.int
+    resource: _builtins.str
+    reason: _builtins.str
+    def __init__(
+        self,
+        *,
+        seq: _builtins.int = ...,
+        kind: _builtins.str = ...,
+        key: _builtins.str = ...,
+        name: _builtins.str = ...,
+        arguments_json: _builtins.bytes = ...,
+        age_us: _builtins.int = ...,
+        resource: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["age_us", b"age_us", "arguments_json", b"arguments_json", "key", b"key", "kind", b"kind", "name", b"name", "reason", b"reason", "resource", b"resource", "seq", b"seq"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StaleObservation: _TypeAlias = StaleObservation  # noqa: Y015
 
 @_typing.final
 class ResumeRequest(_message.Message):
@@ -77,17 +214,29 @@ class ResumeRequest(_message.Message):
 
     SESSION_ID_FIELD_NUMBER: _builtins.int
     INCARNATION_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    TURN_ONLY_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
+    agent: _builtins.str
+    """"main" if empty."""
+    seen: _builtins.int
+    """Input after this `seq` is new. 0 means input that the agent's latest reply had not seen."""
+    turn_only: _builtins.bool
+    """Leave out `stale` and `in_doubt`, which cost the most."""
     def __init__(
         self,
         *,
         session_id: _builtins.str = ...,
         incarnation: _builtins.str = ...,
+        agent: _builtins.str = ...,
+        seen: _builtins.int = ...,
+        turn_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["incarnation", b"incarnation", "session_id", b"session_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -99,13 +248,113 @@ class ResumeResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    AWAY_US_FIELD_NUMBER: _builtins.int
+    STALE_FIELD_NUMBER: _builtins.int
+    IN_DOUBT_FIELD_NUMBER: _builtins.int
+    PENDING_CALLS_FIELD_NUMBER: _builtins.int
+    NEW_INPUT_FIELD_NUMBER: _builtins.int
+    LATEST_INPUT_FIELD_NUMBER: _builtins.int
+    UNFINISHED_FIELD_NUMBER: _builtins.int
+    away_us: _builtins.int
+    """Since the last message, step, state change or control."""
+    new_input: _builtins.bool
+    """A user's message or steering is waiting."""
+    latest_input: _builtins.str
+    """The start of what a user said last, to recall memories by."""
+    unfinished: _builtins.bool
+    """The model has yet to answer some input or tool result, or a call is pending."""
+    @_builtins.property
+    def stale(self) -> _containers.RepeatedCompositeFieldContainer[Global___StaleObservation]: ...
+    @_builtins.property
+    def in_doubt(self) -> _containers.RepeatedCompositeFieldContainer[Global___StepInDoubt]: ...
+    @_builtins.property
+    def pending_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___PendingCall]:
+        """The calls of the agent's latest reply that have no result."""
+
     def __init__(
         self,
+        *,
+        away_us: _builtins.int = ...,
+        stale: _abc.Iterable[Global___StaleObservation] | None = ...,
+        in_doubt: _abc.Iterable[Global___StepInDoubt] | None = ...,
+        pending_calls: _abc.Iterable[Global___PendingCall] | None = ...,
+        new_input: _builtins.bool = ...,
+        latest_input: _builtins.str = ...,
+        unfinished: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_us", b"away_us", "in_doubt", b"in_doubt", "latest_input", b"latest_input", "new_input", b"new_input", "pending_calls", b"pending_calls", "stale", b"stale", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ResumeResponse: _TypeAlias = ResumeResponse  # noqa: Y015
+
+@_typing.final
+class StepInDoubt(_message.Message):
+    """A step that started and never ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEQ_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_JSON_FIELD_NUMBER: _builtins.int
+    IDEMPOTENT_FIELD_NUMBER: _builtins.int
+    seq: _builtins.int
+    key: _builtins.str
+    name: _builtins.str
+    arguments_json: _builtins.bytes
+    idempotent: _builtins.bool
+    def __init__(
+        self,
+        *,
+        seq: _builtins.int = ...,
+        key: _builtins.str = ...,
+        name: _builtins.str = ...,
+        arguments_json: _builtins.bytes = ...,
+        idempotent: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "idempotent", b"idempotent", "key", b"key", "name", b"name", "seq", b"seq"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StepInDoubt: _TypeAlias = StepInDoubt  # noqa: Y015
+
+@_typing.final
+class PendingCall(_message.Message):
+    """A tool call without a result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    JSON_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    APPROVED_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Unique in the session, which a provider's id is not. Use it as the step's key and in `Message.call_key`."""
+    json: _builtins.bytes
+    """A JSON object with "id", "name" and "arguments"."""
+    format: _builtins.str
+    """The format of the message that made it."""
+    approved: _builtins.bool
+    """The answer to its approval request, if there is one."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        json: _builtins.bytes = ...,
+        format: _builtins.str = ...,
+        approved: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_approved", b"_approved", "approved", b"approved"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_approved", b"_approved", "approved", b"approved", "format", b"format", "json", b"json", "key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__approved: _TypeAlias = _typing.Literal["approved"]  # noqa: Y015
+    _WhichOneofArgType__approved: _TypeAlias = _typing.Literal["_approved", b"_approved"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__approved) -> _WhichOneofReturnType__approved | None: ...
+
+Global___PendingCall: _TypeAlias = PendingCall  # noqa: Y015
