@@ -111,13 +111,24 @@ def _locate(folder: str, name: str) -> Path:
         if not path.is_file():
             raise FileNotFoundError(f"there is no file {path}")
         return path
+    if cached := _cached(name):
+        return cached
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub
+    from huggingface_hub import hf_hub_download
 
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(REPOSITORY, name), str):
-        return Path(cached)
     print(f"lorelog: fetching {name} of {REPOSITORY}, once", file=sys.stderr)
-    return Path(huggingface_hub.hf_hub_download(REPOSITORY, name))
+    return Path(hf_hub_download(REPOSITORY, name, cache_dir=_hub_cache()))
+
+
+def _hub_cache() -> Path:
+    """Hugging Face's cache, found without its library, which takes longer to import than the model to load."""
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    return Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+
+
+def _cached(name: str) -> Path | None:
+    snapshots = _hub_cache() / f"models--{REPOSITORY.replace('/', '--')}" / "snapshots"
+    return min((path for path in snapshots.glob(f"*/{name}") if path.is_file()), default=None)
 
 
 def _open(vocabulary: Path, weights: Path) -> tuple[Any, Any]:

@@ -1,0 +1,40 @@
+"""What an index is told of a memory."""
+
+from collections.abc import Sequence
+
+from lorelog_memory.embedding.base import Vector
+from lorelog_memory.index.analysis import terms
+from lorelog_memory.index.base import FOREVER, Entry, Span
+from lorelog_memory.memory import Memory
+
+
+def searchable(memory: Memory) -> str:
+    """The text that is embedded and analysed. A skill is found by its name and description."""
+    title = memory.skill.name.replace("-", " ") if memory.skill else memory.heading
+    return f"{title}: {memory.text}" if title else memory.text
+
+
+def happened(memory: Memory) -> Span:
+    if memory.happened_until_us > memory.happened_from_us:
+        return Span(memory.happened_from_us, memory.happened_until_us)
+    return Span(memory.said_us, memory.said_us + 1)
+
+
+def clamped(moment_us: int) -> int:
+    return max(-FOREVER, min(moment_us, FOREVER))
+
+
+def to_entries(memories: Sequence[Memory], vectors: Sequence[Vector | None] | None) -> list[Entry]:
+    """Gaps between a memory's periods are left to the record, against which every hit is checked."""
+    return [
+        Entry(
+            memory.id,
+            terms(searchable(memory)),
+            vector,
+            memory.type,
+            Span(min(clamped(memory.periods[0][0]), FOREVER - 1), clamped(memory.periods[-1][1])),
+            clamped(memory.said_us),
+            Span(*map(clamped, happened(memory))),
+        )
+        for memory, vector in zip(memories, vectors or [None] * len(memories), strict=True)
+    ]

@@ -1,0 +1,169 @@
+"""The entry point of recall, and of keeping the index in step with the record."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lorelog.errors import InvalidInputError, SetupError, UnavailableError
+from lorelog_common.clock import Clock
+from lorelog_common.component import Environment
+from lorelog_common.limits import MIB
+from lorelog_common.models import ModelSettings
+from lorelog_memory.embedding.base import Embedder
+from lorelog_memory.embedding.guarded import GuardedEmbedder
+from lorelog_memory.embedding.local import LocalEmbedder
+from lorelog_memory.index import analysis
+from lorelog_memory.index.base import FOREVER, MemoryIndex, Search
+from lorelog_memory.index.embedded import EmbeddedIndex
+from lorelog_memory.index.entries import clamped
+from lorelog_memory.index.indexer import Indexer, Progress
+from lorelog_memory.index.upkeep import Upkeep
+from lorelog_memory.memory import Memory
+from lorelog_memory.recall import packing
+from lorelog_memory.recall.candidates import Candidates, around_hits, without_index
+from lorelog_memory.recall.question import Question, read
+from lorelog_memory.recall.ranking import Hit, rank
+from lorelog_memory.recall.settings import SETTINGS, EmbeddingSettings, IndexSettings, WeaviateSettings
+from lorelog_memory.record.base import MemoryRecord
+from lorelog_memory.scope import Scope
+
+__all__ = ["SETTINGS", "Finder", "Found", "Hit", "Progress", "Query", "open_finder"]
+
+_WRITER_PATIENCE = 20.0
+_READER_PATIENCE = 5.0
+_SHORTEST_LIST, _LONGEST_LIST = 60, 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    scopes: Sequence[Scope]
+    budget: int
+    types: frozenset[int] = frozenset()
+    as_of_us: int | None = None
+    exclude: frozenset[str] = frozenset()
+    """Ids of memories that the caller has already."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    text: str
+    tokens: int
+    hits: list[Hit]
+    partial: bool
+    """The index or the model could not be used in full."""
+
+
+class Finder:
+    def __init__(self, record: MemoryRecord, index: MemoryIndex, embedder: Embedder, clock: Clock) -> None:
+        self._record, self._index, self._clock = record, index, clock
+        self._embedder = GuardedEmbedder(embedder)
+        self._indexer = Indexer(record, index, self._embedder)
+        self.upkeep = Upkeep(record, index, self._embedder, self._indexer)
+
+    async def recall(self, query: Query) -> Found:
+        now = self._clock()
+        moment = now if query.as_of_us is None else clamped(query.as_of_us)
+        question = read(query.text, moment)
+        (vector,) = await self._embedder.try_embed([question.text], _READER_PATIENCE) or (None,)
+        limit = min(max(_SHORTEST_LIST, query.budget // 16) + len(query.exclude), _LONGEST_LIST)
+        as_of = FOREVER - 1 if query.as_of_us is None else min(moment, FOREVER - 1)
+        search = Search(question.terms, vector, question.dates, query.types, as_of, limit)
+        candidates = Candidates()
+        whole = await asyncio.gather(
+            *(self._collect(scope, query, question, search, candidates) for scope in query.scopes)
+        )
+        memories = [
+            memory
+            for stored in candidates.memories.values()
+            if (memory := stored.visible(now, query.as_of_us)) and (not query.types or memory.type in query.types)
+        ]
+        ranked: dict[str, Hit] = {}
+
+        def best_first() -> Iterator[Memory]:
+            for hit in rank(question, memories, candidates.keyword, candidates.vector, moment):
+                if hit.memory.id not in query.exclude:
+                    ranked[hit.memory.id] = hit
+                    yield hit.memory
+
+        text, kept = packing.pack(best_first(), query.budget)
+        return Found(
+            text, packing.tokens(text), [ranked[memory.id] for memory in kept], vector is None or not all(whole)
+        )
+
+    async def sync(self, scope: Scope) -> None:
+        """Call it after a write. In an outage, or behind a long rebuild, it returns with the work left to the upkeep."""
+        await self._indexer.catch_up(scope, _WRITER_PATIENCE)
+
+    async def erase(self, scope: Scope) -> None:
+        """Call it after forgetting anything of a scope. It raises `UnavailableError` unless that has left the index."""
+        await self._indexer.erase(scope)
+
+    def reindex(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:
+        return self._indexer.rebuild(scopes)
+
+    async def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """A row of unit length for each text."""
+        vectors = [vector for vector in await self._embedder.embed(texts) if vector is not None]
+        if len(vectors) < len(texts):
+            raise InvalidInputError("the embedding model refused a text")
+        return np.array(vectors, np.float32)
+
+    async def close(self) -> None:
+        await self._indexer.close()
+
+    async def _collect(self, scope: Scope, query: Query, question: Question, search: Search, into: Candidates) -> bool:
+        """Whether the index held the whole scope. One that is behind gets a short while to catch up."""
+        for last_try in (False, True):
+            try:
+                hits = await self._index.search(scope.id, search)
+            except UnavailableError:
+                break
+            head = await around_hits(self._record, scope, question, hits, into)
+            in_step = (hits.mark.epoch, hits.mark.position) == (head.epoch, head.position)
+            if not head.epoch or in_step or last_try:
+                return hits.mark.embedded == hits.mark.position
+            if not await self._indexer.catch_up(scope, _READER_PATIENCE):
+                break
+        await without_index(self._record, scope, question, query.types, query.as_of_us, into)
+        return False
+
+
+@asynccontextmanager
+async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[Finder]:
+    async with AsyncExitStack() as stack:
+        embedder = _embedder(env)
+        stack.push_async_callback(embedder.close)
+        index = await _index(env, f"{embedder.model_id} analyser {analysis.VERSION}")
+        stack.push_async_callback(index.close)
+        finder = Finder(record, index, embedder, env.clock)
+        stack.push_async_callback(finder.close)
+        upkeep = asyncio.create_task(finder.upkeep.run(env.settings(IndexSettings).index_check_every))
+        try:
+            yield finder
+        finally:
+            upkeep.cancel()
+            await asyncio.wait([upkeep])
+
+
+def _embedder(env: Environment) -> Embedder:
+    settings = env.settings(EmbeddingSettings)
+    if bool(settings.embedding_url) != bool(settings.embedding_model):
+        raise SetupError("set both --embedding-url and --embedding-model, or neither")
+    if not settings.embedding_url:
+        return LocalEmbedder(env.settings(ModelSettings))
+    from lorelog_common.openai_api import OpenAIApi
+    from lorelog_memory.embedding.remote import RemoteEmbedder
+
+    api = OpenAIApi(settings.embedding_url, settings.embedding_api_key, timeout=30)
+    return RemoteEmbedder(api, settings.embedding_model)
+
+
+async def _index(env: Environment, flavour: str) -> MemoryIndex:
+    return await asyncio.to_thread(
+        EmbeddedIndex, env.folder, flavour, env.settings(IndexSettings).index_cache_mib * MIB
+    )
