@@ -1,0 +1,81 @@
+"""The format of `lorelog sessions export`, written and read. docs/importing.md describes it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
+
+from lorelog import exactjson, formats, times
+from lorelog.formats.view import items, mapping, string
+from lorelog.v1.events_pb2 import Event
+from lorelog.v1.session_pb2 import SessionInfo
+from lorelog_app.importers.model import Json, Problem, Record, Transcript, Turn, moment
+
+VERSION = 1
+_MARK = "lorelog_session"
+
+
+def write(info: SessionInfo, messages: Iterable[Event], slots: Iterable[Event]) -> Json:
+    """`messages` stays a plain list, which other tools can read. What lorelog knows of each is beside it."""
+    messages, slots = list(messages), list(slots)
+    return {
+        _MARK: VERSION,
+        "id": info.id,
+        "user": info.created.user,
+        "agent": info.created.agent,
+        "remember": info.created.remember,
+        "messages": [exactjson.loads(event.json) for event in messages],
+        "details": [_details(event) for event in messages],
+        "state": {event.state.name: exactjson.loads(event.json) for event in slots},
+        "private": [event.state.name for event in slots if event.state.private],
+    }
+
+
+def _details(event: Event) -> Json:
+    details = {
+        "said_at": event.message.said_at or times.from_us(event.time_us).isoformat(),
+        "author": event.author,
+        "format": event.message.format,
+        "synthetic": event.message.synthetic,
+        "pinned": event.message.pinned,
+    }
+    return {name: value for name, value in details.items() if value}
+
+
+def is_conversation(value: object) -> bool:
+    return _MARK in mapping(value)
+
+
+def read(record: Record, path: str) -> Iterator[Transcript | Problem]:
+    fields = record.value
+    if fields[_MARK] != VERSION:
+        yield Problem(path, record.line, f"this lorelog reads exports of version {VERSION} only", "failed")
+        return
+    transcript = Transcript(
+        string(fields.get("id")) or "session",
+        path,
+        record.line,
+        "exported",
+        agent=string(fields.get("agent")),
+        user=string(fields.get("user")),
+        remember=fields.get("remember") is not False,
+        state=mapping(fields.get("state")),
+        private=frozenset(map(string, items(fields.get("private")))),
+    )
+    messages, details = items(fields.get("messages")), items(fields.get("details"))
+    if details and len(details) != len(messages):
+        yield Problem(path, record.line, "skipped: `messages` and `details` differ in length")
+        return
+    for message, about in zip(messages, chain(map(mapping, details), repeat({})), strict=False):
+        if not isinstance(message, dict):
+            yield Problem(path, record.line, "skipped: a message is not an object")
+            continue
+        turn = Turn(
+            message,
+            record.line,
+            format=about["format"] if about.get("format") in formats.FORMATS else "",
+            said_at=moment(about.get("said_at")),
+            author=string(about.get("author")),
+            synthetic=about.get("synthetic") is True,
+            pinned=about.get("pinned") is True,
+        )
+        transcript.add(turn)
+    yield transcript

@@ -1,0 +1,80 @@
+"""Lists of messages in a provider's own shape, bare or inside an object."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import PurePath
+
+from lorelog import formats
+from lorelog.formats.view import mapping, string
+from lorelog_app.importers.model import Json, Problem, Record, Transcript, Turn, moment
+
+_LISTS = ("messages", "contents")
+_TIMES = ("said_at", "timestamp", "created_at", "create_time", "createdAt", "time", "date")
+_SESSIONS = ("session_id", "sessionId", "conversation_id", "thread_id")
+_BODIES = frozenset({"content", "parts", "tool_calls", "function_call", "refusal"})
+
+
+def is_message(value: object) -> bool:
+    fields = mapping(value)
+    if string(fields.get("role")):
+        return bool(fields.keys() & _BODIES)
+    shape = formats.read(fields).format
+    if shape == "responses":
+        return "call_id" in fields or string(fields["type"]).endswith(("reasoning", "compaction", "_call"))
+    return shape in ("langchain", "gemini") and bool(fields.keys() & {"content", "data", "kwargs", "parts"})
+
+
+def listed(value: object) -> list[object]:
+    """The messages of a conversation, or nothing if this is not one."""
+    for found in (value, *map(mapping(value).get, _LISTS)):
+        if isinstance(found, list) and any(map(is_message, found)):
+            return found
+    return []
+
+
+def read_conversation(record: Record, path: str, number: int) -> Iterator[Transcript | Problem]:
+    """A list of messages, or an object that holds one. It is the file's `number`th."""
+    fields = mapping(record.value)
+    transcript = _start(path, record.line, _label(fields, (*_SESSIONS, "id")) or str(number))
+    transcript.user = _label(fields, ("user", "user_id")) or None
+    transcript.agent = string(fields.get("agent"))
+    began = _time(fields)
+    if (system := fields.get("system")) and isinstance(system, str | list):
+        transcript.add(Turn({"role": "system", "content": system}, record.line, said_at=began))
+    for place, message in enumerate(listed(record.value), 1):
+        if is_message(message):
+            _add(transcript, mapping(message), record.line, began)
+        else:
+            yield Problem(path, record.line, f"skipped: item {place} is not a message")
+    yield transcript
+
+
+def read_loose(records: Iterable[Record], path: str) -> Iterable[Transcript]:
+    """Messages that stand alone. They are one conversation, unless they name sessions or sit in separate arrays."""
+    found: dict[tuple[int, str], Transcript] = {}
+    for record in records:
+        key = record.array, _label(record.value, _SESSIONS)
+        if key not in found:
+            found[key] = _start(path, record.line, key[1] or (str(record.array) if record.array > 1 else ""))
+            found[key].user = _label(record.value, ("user_id",)) or None
+        _add(found[key], record.value, record.line, None)
+    return found.values()
+
+
+def _start(path: str, line: int, label: str) -> Transcript:
+    stem = PurePath(path).stem
+    return Transcript(f"{stem}-{label}" if label else stem, path, line, identity="content")
+
+
+def _add(transcript: Transcript, message: Json, line: int, began: datetime | None) -> None:
+    """A message with no time of its own takes that of the one before."""
+    before = transcript.tree[-1].said_at if transcript.tree else None
+    transcript.add(Turn(message, line, said_at=_time(message) or before or began))
+
+
+def _time(fields: Json) -> datetime | None:
+    return next(filter(None, (moment(fields[name]) for name in _TIMES if name in fields)), None)
+
+
+def _label(fields: Json, names: Iterable[str]) -> str:
+    return next((str(fields[name]) for name in names if type(fields.get(name)) in (str, int)), "")
