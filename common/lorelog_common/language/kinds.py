@@ -1,0 +1,37 @@
+"""Which type of memory a statement makes, and whether it fades."""
+
+from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_SEMANTIC, MemoryType
+from lorelog_common.language.words import ADVERBS, expand, is_past, pattern
+
+_BETWEEN = rf"(?:(?:{'|'.join(sorted(ADVERBS))}|\w+ly|do|not|no longer|much|very|quite|so|would|will|tend to) )*"
+_PREFERS = pattern(
+    rf"\b(?:i|we|and|but) {_BETWEEN}(?:prefer|dislike|hate|detest|despise|loathe|avoid|refuse|favou?r|prioriti[sz]e|insist|rather"
+    r"|can not (?:stand|tolerate|bear|eat|have|consume|use|wear|handle)|steer clear|stay away|care (?:about|for)|value|require"
+    r"|(?<!would )(?:like|love|enjoy|adore)(?! (?:it|that|this|how|your?|them|those|the (?:idea|way|sound))\b))\b"
+    rf"|\bi (?:am|have) {_BETWEEN}(?:an? )?(?:\w+ )?(?:fan of|aversion|preference|averse|opposed|uncomfortable|interested (?:only )?in"
+    r"|keen on|fond of|no interest|intoleran\w+|vegan|vegetarian|pescatarian|dislike|distaste|phobia|fascinated|into\b|comfortable with)"
+    r"|\bi (?:only|never|exclusively|strictly|always|do not|will not|will only) (?:\w+ly )?(?:want|use|eat|buy|wear|watch|play|drink"
+    r"|read|listen|stay|travel|fly|book|consume|choose|shop|consider|purchase|support|take|learn|drive|dine|participate)\b"
+    r"|\bmy (?:\w+ )?(?:favou?rite|fave?|preferred|preference|go-to)\b|\bis my (?:\w+ )?(?:favou?rite|fave?)\b"
+    r"|\bi (?:follow|adhere to|am on|stick to|keep) (?:\S+ ){0,4}(?:diet|kosher|halal)\b|\bi (?:learn|work|study|focus) (?:best|better)\b"
+    r"|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting|confusing|overwhelming|stressful|unappealing)"
+)
+_LASTING = pattern(
+    r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+|blood type|wheelchair"
+    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|pacemaker|chronic|was born|birthday is|date of birth|my name is|my name's"
+    r"|native (?:language|speaker)|mother tongue|left-handed|pronouns|grew up in|passed away|kosher|halal)\b"
+)
+_ACTION = pattern(rf"\b(?:i|we) (?:have )?{_BETWEEN}(\w+)")
+
+
+def memory_type(text: str, *, dated: bool) -> MemoryType:
+    """`text` is in the speaker's own words, and `dated` says that it names a time."""
+    text = expand(text)
+    if _PREFERS.search(text):
+        return MEMORY_TYPE_PREFERENCE
+    happened = any(is_past(verb.lower()) for verb in _ACTION.findall(text))
+    return MEMORY_TYPE_EPISODIC if dated and happened else MEMORY_TYPE_SEMANTIC
+
+
+def is_lasting(text: str) -> bool:
+    return bool(_LASTING.search(text))

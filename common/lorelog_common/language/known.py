@@ -1,0 +1,89 @@
+"""The little that the rules know of the world: which things are alternatives to each other."""
+
+from lorelog_common.language.words import pattern, wordset
+
+
+def _by_member(kinds: dict[str, str]) -> dict[str, str]:
+    return {member: kind for kind, members in kinds.items() for member in members.split()}
+
+
+TOOLS = _by_member(
+    {
+        "editor": "vim neovim emacs vscode intellij pycharm sublime zed helix cursor",
+        "javascript package manager": "npm pnpm yarn bun",
+        "python package manager": "pip poetry uv pipenv conda pdm",
+        "javascript test runner": "jest vitest mocha jasmine",
+        "python test runner": "pytest unittest",
+        "python formatter": "black ruff yapf",
+        "bundler": "webpack vite rollup esbuild",
+        "database": "postgres postgresql mysql mariadb sqlite mongodb mongo dynamodb cockroachdb",
+        "cloud": "aws gcp azure heroku vercel netlify hetzner digitalocean",
+        "ci": "jenkins circleci travis buildkite",
+        "code host": "github gitlab bitbucket",
+        "tracker": "jira trello asana",
+        "operating system": "windows macos mac linux ubuntu fedora debian",
+        "phone": "iphone android",
+        "shell": "bash zsh",
+        "browser": "chrome firefox safari",
+        "front end": "react vue angular svelte",
+        "web framework": "django flask fastapi rails",
+        "programming language": "python java go rust typescript javascript kotlin swift ruby",
+        "music service": "spotify tidal deezer",
+        "infrastructure": "kubernetes terraform docker kafka redis graphql slack zoom notion figma",
+    }
+)
+"""A switch to one of these ends the use of the others of its kind, except for "infrastructure"."""
+
+LANGUAGES = (
+    "english|german|french|spanish|portuguese|italian|dutch|polish|russian|japanese|chinese|mandarin|korean|arabic|hindi"
+    "|turkish|swedish|greek|ukrainian"
+)
+
+CHOICES = [
+    (attribute, pattern(source))
+    for attribute, source in (
+        ("seat", r"\b(aisle|window|middle)(?: seats?| ones?|$)"),
+        ("cabin", r"\b(premium economy|economy|business(?= class)|first(?= class))(?: class)?$"),
+        ("indentation", r"\b(tabs|(?:\w+[- ])?spaces?)(?: (?:for |to )?indent\w*|$)"),
+        ("quotes", r"\b(single|double) quotes"),
+        ("theme", r"\b(dark|light) (?:mode|theme)s?"),
+        ("units", r"\b(metric|imperial)(?: units| system| measurements|$)"),
+        ("temperature scale", r"\b(celsius|fahrenheit)"),
+        ("clock", r"\b(12|24)[- ]hour(?: \w+)?"),
+        ("reply language", rf"\b(?:answer|repl|respon|write|speak|talk)\w*(?: to me)? in ((?:\w+ )?(?:{LANGUAGES}))"),
+        ("reply length", r"\b(short|brief|concise|long|detailed)(?:er)?(?:,? \w+)? (?:answers|replies|responses)"),
+        ("reply length", r"\b(?:answers|replies|responses) (short|brief|concise|long|detailed)"),
+        (
+            "contact",
+            r"\b(?:contact|reach|notif)\w*(?: me)? (?:by|via|on|through) (e-?mail|phone|text|sms|slack|whatsapp)",
+        ),
+        ("meeting time", r"\b(morning|afternoon|evening) meetings"),
+        ("meeting time", r"\bmeetings in the (morning|afternoon|evening)s?"),
+    )
+]
+"""Preferences in which choosing one option gives up the others."""
+
+SAME_CHOICE = {"brief": "short", "concise": "short", "long": "detailed", "sms": "text", "e-mail": "email"}
+
+ONE_AT_A_TIME = wordset(
+    "name surname nickname username handle email address number phone birthday age timezone zone pronoun title role job "
+    "employer manager boss landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend id code "
+    "postcode zip plan tier status size type airport city hometown office editor laptop car bank major branch region "
+    "database language currency lead locker desk seat url port version color colour day time date budget deadline salary"
+)
+"""Nouns of which "my …" names one thing, so that a new one replaces the old."""
+
+REGIONS = wordset(
+    "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
+    "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan kenya "
+    "korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal romania russia "
+    "scotland spain states sweden switzerland texas thailand turkey uk ukraine us usa vietnam wales zealand"
+)
+"""Living in one of these does not contradict living in a town."""
+
+JOBS = (
+    "engineer|developer|programmer|designer|manager|analyst|scientist|researcher|teacher|professor|student|nurse|doctor"
+    "|lawyer|accountant|architect|consultant|writer|editor|chef|cook|driver|director|lead|founder|cto|ceo|intern|artist"
+    "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer|assistant"
+    "|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician|carpenter"
+)

@@ -1,0 +1,119 @@
+"""What a clause does: tells, asks, supposes, requests something once, or lays down a standing instruction."""
+
+from enum import Enum
+
+from lorelog_common.language.words import expand, pattern
+
+
+class Mood(Enum):
+    STATEMENT = "statement"
+    QUESTION = "question"
+    HYPOTHETICAL = "hypothetical"
+    REQUEST = "request"
+    INSTRUCTION = "instruction"
+
+
+_OPENER = pattern(
+    r"(?:[^\w\"“'(`$€£#@¿\[]+"
+    r"|(?:(?:hi|hey|hello|thanks|thank you|wow|oh|yeah|yes|yep|congrats|sorry),? (?-i:[A-Z][a-z]+)\s?(?=[,!.-]))"
+    r"|(?:oh|ah|hey|hi(?: there)?|hello|wow|yeah|yep|yup|yes|ok|okay|haha|lol|hmm+|um+|btw|fyi|anyways?|and|but|so(?! far)"
+    r"|also|plus|actually|honestly|by the way|just so you know|for the record|for (?:future )?reference|guess what"
+    r"|(?:please )?(?:remember|note|keep in mind|bear in mind|do(?:n't| not) forget)(?: that\b|\s?[:,]|(?= (?:i|my|we|our)\b))"
+    r")(?![\w'-])"
+    r"|(?:no|nope|well|sure|right|great|cool|nice|thanks|thank you|sorry|oops|wait|alright|got it|perfect|absolutely"
+    r"|definitely|totally|exactly|unfortunately|however|(?:quick |small )?(?:update|correction|reminder)|heads up"
+    r"|(?:good|big|great) news|one more thing|change of plans?|scratch that|for context|to be honest)\s?(?=[,:!–—-]))"
+)
+_VERBS = (
+    "add|address|analy[sz]e|answer|apply|ask|assume|avoid|be|book|build|calculate|call|cancel|change|charge|check|cite"
+    "|clean|commit|compare|confirm|contact|continue|convert|create|debug|default|delete|deploy|describe|do|draft|edit"
+    "|ensure|explain|explore|find|fix|follow|format|generate|get|give|go|help|implement|include|install|keep|leave|let"
+    "|let's|list|look|make|mention|merge|move|open|pick|plan|prefer|print|proceed|provide|push|put|read|recommend"
+    "|refactor|refer|remember|remind|remove|rename|reply|respond|review|rewrite|run|schedule|search|send|set|share|show"
+    "|skip|sort|speak|start|stick|stop|suggest|summari[sz]e|switch|take|talk|tell|test|translate|treat|try|update"
+    "|upgrade|use|write|proofread|rephrase|order|reserve|downgrade|refund|revert|rerun|retry|indent|sign|spell"
+)
+_IMPERATIVE = pattern(
+    rf"(?:(?:now|then|just|first|next|maybe|only) )*(?:please\b|kindly\b|(?:{_VERBS})\b"
+    r"(?! (?:is|are|was|were|has|have|went|of|\w+ (?:is|are|was|were))\b))"
+)
+_ASKS_YOU = pattern(
+    r"(?:can|could|would|will) you\b|(?:i|we) (?:would like|want|need|would love) you to\b|you (?:should|must|need to)\b"
+    r"|i (?:was|am) (?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help|assistance|advice)"
+)
+_QUESTION = pattern(
+    r"(?:what|how|why|where|who|which|when)(?: \w+)? (?:is|are|was|were|do|does|did|can|could|should|would|will|about)\b"
+    r"|(?:is|are|does|did|do|can|could|should|would|will|have|has|am) (?:i|you|we|there|it|this|that|my)\b(?! (?:\w+ )?again)"
+)
+_SUPPOSES = pattern(
+    r"(?:what if|if|suppose|supposing|imagine|pretend|assuming|assume|hypothetically|let's (?:say|pretend|imagine|assume)"
+    r"|say (?:that )?(?:i|we)|in theory|were i|had i|role-?play|act as|you are (?:now )?an?|maybe|perhaps|i wish)\b"
+)
+_UNREAL = pattern(
+    r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) might\b|\bhypothetical|\b(?:just kidding|jk)\b"
+)
+_STANDING = pattern(
+    r"\b(?:from now on|from here on|going forward|in (?:the )?future|by default|every time|each time|whenever|at all times"
+    r"|as a rule|next time|any ?more|ever|(?:in|for) (?:all|every|any|future) \w+|before (?:you|every|each|\w+ing)"
+    r"|when (?:i ask|i say|you|\w+ing)|in this (?:repo|repository|project|codebase)|unless i|always|never(?! mind))\b"
+)
+_LAYS_DOWN = pattern(
+    r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy|an? |\w+ed\b|\w+ing\b)"
+    r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
+    r"|stop (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
+    r"|(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|explanations|commit messages|comments|summaries)"
+    r"|be (?:more )?(?:brief|concise|direct|blunt|terse)|no (?:more )?(?:emojis?|bullet points|jargon|small talk)"
+    r"|(?:do not|avoid) (?:use|using|suggest|suggesting|recommend|call me|add|mention|apologi[sz]e)"
+    r"(?! (?:it|that|this|the|them|my)\b)"
+    r"|(?:use|prefer|stick to) (?!it|that|this|the|them|my|an? )\S+(?: \S+){0,3},? (?:not|instead of|rather than|over) "
+    r"|(?:use|prefer) (?:metric|imperial|celsius|fahrenheit|tabs|\S+[ -]spaces?|british|american|type hints|\w+ quotes)"
+    r"|(?:reply|respond|answer|speak|talk|write)(?: to me)?(?: only)? in (?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
+)
+_LEAD_IN = pattern(
+    r"(?:(?:from now on|from here on|going forward|in (?:the )?future|by default|as a rule),? "
+    r"|(?:if|when|whenever|every time|each time|before|after|next time|for|in|on|unless)\b[^,]{0,120}, )"
+)
+_ONCE = pattern(
+    r"\b(?:this time|this once|for now|right now|today|tonight|for this one|for this (?:trip|flight|order))\b"
+)
+
+
+def opening(clause: str) -> int:
+    """Where the clause starts to say something, after any "Oh, and by the way,"."""
+    at = 0
+    while found := _OPENER.match(clause, at):
+        at = found.end()
+    return at
+
+
+def for_once(clause: str) -> bool:
+    return bool(_ONCE.search(clause))
+
+
+def mood(clause: str) -> Mood:
+    """Takes a clause without its opening."""
+    text = expand(clause)
+    lead_in = _LEAD_IN.match(text)
+    main = text[lead_in.end() :] if lead_in else text
+    asked = text.rstrip("\"')!. ").endswith(("?", "？", "؟")) or text.startswith("¿")
+    commands = _IMPERATIVE.match(main) and not _QUESTION.match(main)
+    directed = commands or _ASKS_YOU.match(main)
+    polite = pattern(r"(?:can|could|would) you (?:please )?").match(main)
+    rule = _LAYS_DOWN.match(main, polite.end() if polite else 0)
+    habit = lead_in and pattern(r"from now|going forward|(?:when|if) i (?:ask|say)|whenever you|when you").match(text)
+    standing = rule or (directed and _STANDING.search(text)) or (habit and not asked)
+    if standing and not for_once(text) and not (asked and not polite) and not _tells_about(main, polite is not None):
+        return Mood.INSTRUCTION
+    if _SUPPOSES.match(text) or (_UNREAL.search(text) and not directed):
+        return Mood.HYPOTHETICAL
+    if directed or rule:
+        return Mood.REQUEST
+    return Mood.QUESTION if asked or _QUESTION.match(text) else Mood.STATEMENT
+
+
+def _tells_about(request: str, polite: bool) -> bool:
+    """Whether "always" and the like belong to the thing asked about, as in "find out why it always fails"."""
+    about = pattern(r"\b(?:why|how|what|that|which|where|so|because|since|if|whether|help|i have|it)\b").search(request)
+    marker = _STANDING.search(request)
+    lasting = pattern(r"from now on|going forward|in future|make sure|ensure|remember").search(request)
+    return bool(about and marker and about.start() < marker.start() and (polite or not lasting))

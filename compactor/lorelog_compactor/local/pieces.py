@@ -1,0 +1,83 @@
+"""Cuts a message into the pieces that might be remembered, leaving out what is asked, supposed or wanted once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from lorelog_common.language import foreign
+from lorelog_common.language.facts import ANY, Fact
+from lorelog_common.language.mood import Mood, for_once, mood, opening
+from lorelog_common.language.sentences import REASON, Span, clauses, sentences
+from lorelog_common.language.statements import facts_of
+from lorelog_common.language.words import KIN, pattern, straight
+
+_PHOTO = pattern(r"^\((?:photo|image|picture|attached)\b")
+_PRETENCE = pattern(r"(?:let's )?(?:imagine|pretend|suppose|role-?play|act as|you are (?:now )?an?)\b")
+_TAKEN_FOR_GRANTED = pattern(
+    rf"\b(?:(?:my|our) (?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:my|our) \d+[- ]years?[- ]old|(?:my|our) (?:\w+ ){{1,2}}(?:allergy|intolerance)"
+    r"|(?:my|our|the (?:new|increased|updated|reduced|revised|extended|recent|adjusted)) (?:[\w'-]+ ){0,5}[$€£]?\d)"
+)
+_AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
+_OWN = pattern(r"(?:i|my|we|our|the)\b")
+
+
+@dataclass(frozen=True)
+class Piece:
+    start: int
+    end: int
+    text: str
+    sentence: int
+    instruction: bool = False
+    facts: tuple[Fact, ...] = ()
+    aside: bool = False
+    """It was said in passing, inside a question or a request."""
+    phrase: bool = False
+    """It is a noun phrase, not a clause."""
+
+
+def pieces(message: str) -> Iterator[Piece]:
+    pretending = False
+    for n, sentence in enumerate(sentences(message)):
+        spans = clauses(message, sentence)
+        found = [piece for span in spans for piece in _read(message, span, n)]
+        words = straight(message[slice(*sentence)])
+        pretending = pretending or bool(_PRETENCE.match(words, opening(words)))
+        yield from (piece for piece in found if not pretending or piece.instruction)
+
+
+def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
+    whole = message[slice(*span)]
+    skip = 0 if _PHOTO.match(whole) else opening(straight(whole))
+    text, start = whole[skip:], span[0] + skip
+    if not any(letter.isalpha() for letter in text):
+        return
+    piece = Piece(start, span[1], text, sentence)
+    kind = mood(text)
+    if foreign.is_foreign(text):
+        kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
+    facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
+    if kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
+        yield replace(
+            piece, instruction=kind is Mood.INSTRUCTION, facts=() if for_once(text) and _wish(facts) else facts
+        )
+    elif kind is not Mood.HYPOTHETICAL:
+        yield from _in_passing(message, piece)
+
+
+def _wish(facts: tuple[Fact, ...]) -> bool:
+    return bool(facts) and facts[0].attribute.startswith(("preferred ", "likes"))
+
+
+def _in_passing(message: str, asked: Piece) -> Iterator[Piece]:
+    """What a question or request gives as its reason, or takes for granted."""
+    text = straight(asked.text)
+    end = asked.start + len(text.rstrip("?!. "))
+    reason = REASON.search(text)
+    if reason and _OWN.match(text, reason.end()):
+        for span in clauses(message, (asked.start + reason.end(), end)):
+            yield from (replace(piece, aside=True) for piece in _read(message, span, asked.sentence))
+    elif found := _AS_A.match(text):
+        end = asked.start + found.end()
+        yield Piece(asked.start, end, f"I am {asked.text[3 : found.end()]}", asked.sentence, aside=True)
+    elif (found := _TAKEN_FOR_GRANTED.search(text)) and not pattern(r"\b(?:if|would)\b").search(text, 0, found.start()):
+        start = asked.start + found.start()
+        yield Piece(start, end, message[start:end], asked.sentence, aside=True, phrase=True)
