@@ -24,6 +24,10 @@ class ModelError(LorelogError):
     """The endpoint refused this input, or its answer cannot be used. Other inputs may work."""
 
 
+class NoAnswerError(UnavailableError):
+    """The endpoint fell silent or broke down over a request, which either an outage or the input may cause."""
+
+
 class _Message(msgspec.Struct):
     content: str | None = None
 
@@ -99,22 +103,25 @@ class OpenAIApi:
     async def _post(self, path: str, body: Mapping[str, object], reply: type[T]) -> T:
         for attempt in range(1, self._attempts + 1):
             pause = min(self._first_pause * 2 ** (attempt - 1), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+            kind = UnavailableError
             try:
                 async with asyncio.timeout(self._timeout):
                     response = await self._http.post(path, json=body)
             except TimeoutError:
-                trouble = f"gave no answer within {self._timeout:g} s"
+                kind, trouble = NoAnswerError, f"gave no answer within {self._timeout:g} s"
             except httpx.RequestError as error:
                 trouble = f"cannot be reached ({type(error).__name__})"
             else:
                 if response.status_code < 500 and response.status_code not in _PASSING:
                     return self._read(response, reply)
+                if response.status_code in (500, 504):
+                    kind = NoAnswerError
                 trouble = f"answered {response.status_code} {response.reason_phrase}"
                 pause = max(pause, retry_after(response.headers.get("retry-after", ""), self._clock()))
             if attempt == self._attempts or pause > _LONGEST_PAUSE:
                 break
             await asyncio.sleep(pause)
-        raise UnavailableError(f"{self._name} {trouble}")
+        raise kind(f"{self._name} {trouble}")
 
     def _read(self, response: httpx.Response, reply: type[T]) -> T:
         answered = f"{self._name} answered {response.status_code} {response.reason_phrase}"
