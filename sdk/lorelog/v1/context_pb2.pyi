@@ -217,6 +217,7 @@ class ResumeRequest(_message.Message):
     AGENT_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
     TURN_ONLY_FIELD_NUMBER: _builtins.int
+    WITH_LATEST_INPUT_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     agent: _builtins.str
@@ -225,6 +226,8 @@ class ResumeRequest(_message.Message):
     """Input after this `seq` is new. 0 means input that the agent's latest reply had not seen."""
     turn_only: _builtins.bool
     """Leave out `stale` and `in_doubt`, which cost the most."""
+    with_latest_input: _builtins.bool
+    """Fill in `latest_input`."""
     def __init__(
         self,
         *,
@@ -233,10 +236,11 @@ class ResumeRequest(_message.Message):
         agent: _builtins.str = ...,
         seen: _builtins.int = ...,
         turn_only: _builtins.bool = ...,
+        with_latest_input: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only", "with_latest_input", b"with_latest_input"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

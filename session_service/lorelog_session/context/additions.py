@@ -1,0 +1,135 @@
+"""What the builder adds to a conversation: slots, memories, notes, and the turns that keep the roles in order."""
+
+from collections.abc import Sequence
+
+from lorelog import exactjson
+from lorelog.formats import tokens
+from lorelog.times import SECOND
+from lorelog.v1 import context_events_pb2 as pb
+from lorelog.v1.context_events_pb2 import ContextNote, Omission, Placement
+from lorelog.v1.context_pb2 import BuildContextRequest, StaleObservation
+from lorelog.v1.events_pb2 import Event
+from lorelog_session import tags
+from lorelog_session.context import stale, wording
+from lorelog_session.context.rendering import Block, Renderer
+from lorelog_session.history import latest
+
+INPUTS = (pb.PLACEMENT_KIND_INPUT, pb.PLACEMENT_KIND_STEERING)
+_LONG_PAUSE_US = 3600 * SECOND
+
+
+class Additions:
+    def __init__(self, renderer: Renderer, request: BuildContextRequest, now_us: int) -> None:
+        self._renderer, self._request = renderer, request
+        self._transcript, self._history = renderer.transcript, renderer.transcript.history
+        found = stale.stale_observations(self._transcript, now_us)
+        self._stale = [
+            read
+            for read in found
+            if not self._history.hidden(read.seq) and not (read.kind == "slot" and self.is_private(read.key))
+        ]
+
+    def is_private(self, name: str) -> bool:
+        last = latest(self._history, tags.slot(name))
+        return last is not None and last.state.private
+
+    def slots(self, before: Sequence[Placement] = (), after: int = 0) -> list[Block]:
+        """The slots that have changed since `after`, the most recently changed first."""
+        shown = {event.state.name: event for event in self.events_of(before, pb.PLACEMENT_KIND_SLOT)}
+        changes = []
+        for tag in self._history.tags(tags.SLOT, after=after):
+            event = latest(self._history, tag, visible_only=True)
+            if event is None or event.seq <= after or event.state.private or self.is_private(event.state.name):
+                continue
+            old = shown.get(event.state.name)
+            if event.json != (old.json if old else b"") or (old and old.state.HasField("freshness")):
+                changes.append(self._transcript.keep(event).seq)
+        newest_first = sorted(changes, reverse=True)
+        return [self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_SLOT, seq=seq)]) for seq in newest_first]
+
+    def memories(self, before: Sequence[Placement] = (), input_seq: int = 0, room: int | None = None) -> list[Block]:
+        """A note of the offered memories that are not there yet. Its event is to follow the head."""
+        notes = self.events_of(before, pb.PLACEMENT_KIND_MEMORIES)
+        known = {memory_id for note in notes for memory_id in note.note.memory_ids}
+        left = int(self._request.memory_budget / (self._request.token_scale or 1))
+        left -= sum(tokens.of_text(exactjson.loads(note.json)) for note in notes if note.seq > input_seq)
+        if room is not None:
+            left = min(left, room - tokens.MESSAGE_TOKENS - 2)
+        text, ids = wording.MEMORIES, []
+        for offer in self._request.memories:
+            longer = f"{text}\n{offer.text}"
+            if not known.issuperset(offer.ids) and tokens.of_text(longer) <= left:
+                text = longer
+                ids += offer.ids
+                known.update(offer.ids)
+        if not ids:
+            return []
+        note = ContextNote(agent=self._transcript.agent, format=self._renderer.shape.format, memory_ids=ids)
+        event = self._transcript.keep(Event(seq=self._history.head + 1, note=note, json=exactjson.dumps(text)))
+        return [self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_MEMORIES, seq=event.seq)])]
+
+    def stale(self, omissions: Sequence[Omission]) -> list[StaleObservation]:
+        """The stale observations that a context shows, or may carry in its summary."""
+        gone = [range(omission.first, omission.last + 1) for omission in omissions if omission.reason == "evicted"]
+        shown = [read for read in self._stale if read.kind == "slot" or not any(read.seq in span for span in gone)]
+        return stale.with_summary(self._transcript, shown)
+
+    def stale_note(self, before: Sequence[Placement] = (), omissions: Sequence[Omission] = ()) -> list[Block]:
+        flagged = {seq for placement in before for seq in placement.stale_seqs}
+        unflagged = [read for read in self.stale(omissions) if read.seq not in flagged and read.kind != "summary"]
+        found = stale.with_summary(self._transcript, unflagged)
+        return [self._renderer.note(wording.stale(found), (read.seq for read in unflagged))] if found else []
+
+    def time_note(self, before: Sequence[Placement], blocks: Sequence[Block]) -> list[Block]:
+        """Says how long it has been, when new input comes long after the last reply."""
+        placements = [*before, *(placement for block in blocks for placement in block.placements)]
+        replies = self.events_of(placements, pb.PLACEMENT_KIND_REPLY)
+        if not replies or not blocks or blocks[-1].kind not in INPUTS:
+            return []
+        pause_us = self._transcript.event(blocks[-1].seqs[0]).time_us - replies[-1].time_us
+        return [self._renderer.note(wording.time_passed(pause_us))] if pause_us >= _LONG_PAUSE_US else []
+
+    def events_of(self, placements: Sequence[Placement], kind: int) -> list[Event]:
+        return [self._transcript.event(placement.seq) for placement in placements if placement.kind == kind]
+
+    def pause(self, text: str) -> Placement:
+        return Placement(kind=pb.PLACEMENT_KIND_PAUSE, text=text)
+
+    def composed(
+        self, blocks: Sequence[Block], background: Sequence[Block], warnings: Sequence[Block], *, extends: bool
+    ) -> list[Block]:
+        """Background goes before the input that is waiting for an answer, and warnings go last."""
+        at = len(blocks)
+        while at and blocks[at - 1].kind in INPUTS:
+            at -= 1
+        whole = [*blocks[:at], *background, *blocks[at:], *warnings]
+        if not whole:
+            return [] if extends else [self._renderer.note(wording.OPENING)]
+        if not self._renderer.shape.alternates:
+            return whole
+        starts_with_user = whole[0].messages[0]["role"] == "user"
+        if extends and starts_with_user:  # merging it into the last message would change what was sent
+            whole.insert(0, self._renderer.block([self.pause(wording.NO_REPLY)]))
+        elif not extends and not starts_with_user:
+            whole.insert(0, self._renderer.note(wording.OPENING))
+        if whole[-1].messages[-1]["role"] != "user":
+            whole.append(self._renderer.note(wording.CONTINUE))
+        return whole
+
+    def in_signed_round(self, placements: Sequence[Placement]) -> bool:
+        """Whether the model is in the middle of using tools, with reasoning that a new prefix would void."""
+        model = (pb.PLACEMENT_KIND_REPLY, pb.PLACEMENT_KIND_PAUSE)
+        last = max((at for at, placement in enumerate(placements) if placement.kind in model), default=-1)
+        results = (pb.PLACEMENT_KIND_RESULT, pb.PLACEMENT_KIND_STAND_IN)
+        in_round = any(placement.kind in results for placement in placements[last + 1 :])
+        return in_round and any(map(self._renderer.is_signed, placements))
+
+    def with_round_closed(self, blocks: list[Block]) -> list[Block]:
+        """A round whose reasoning is gone cannot be continued, so it is ended and the model starts a new turn."""
+        placements = [placement for block in blocks for placement in block.placements]
+        rounds = [at for at, block in enumerate(blocks) if block.kind == pb.PLACEMENT_KIND_REPLY]
+        if not self.in_signed_round(placements) or not blocks[rounds[-1]].placements[0].without_reasoning:
+            return blocks
+        at = rounds[-1]
+        closed = self._renderer.block([*blocks[at].placements, self.pause(wording.ROUND_CLOSED)])
+        return [*blocks[:at], closed, *blocks[at + 1 :]]

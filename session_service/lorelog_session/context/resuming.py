@@ -1,0 +1,75 @@
+"""Resume: where a session stands for one agent."""
+
+import json
+from itertools import islice
+
+from lorelog.formats.shapes.base import scrubbed
+from lorelog.v1.context_pb2 import PendingCall, ResumeRequest, ResumeResponse, StepInDoubt
+from lorelog.v1.events_pb2 import Event
+from lorelog_session import tags
+from lorelog_session.context import scanning, stale
+from lorelog_session.context.arranging import Arrangement
+from lorelog_session.context.transcript import LOOK_BACK, MadeCall, Transcript
+from lorelog_session.history import History, latest
+from lorelog_session.kinds import WRITES
+from lorelog_session.rules import steps
+
+_QUERY_CHARS = 2000
+
+
+def resume(history: History, request: ResumeRequest, now_us: int) -> ResumeResponse:
+    transcript = Transcript(history, request.agent)
+    turn = _latest_turn(transcript)
+    reply = next((event for event in reversed(turn) if transcript.is_reply(event)), None)
+    answered = (reply.message.answers or reply.seq) if reply else 0
+    pending = Arrangement(transcript, turn).pending()
+    has_results = any(transcript.is_own(event) and transcript.results(event) for event in turn)
+    last = next(history.events(kinds=WRITES, newest_first=True), None) or history.event(history.forked_at + 1)
+    response = ResumeResponse(
+        away_us=max(0, now_us - last.time_us),
+        pending_calls=[_pending(transcript, made) for made in pending],
+        new_input=_has_input(transcript, request.seen or answered),
+        unfinished=bool(pending) or has_results or _has_input(transcript, answered),
+    )
+    if request.with_latest_input and (said := scanning.latest_request(transcript, after=0)):
+        response.latest_input = scrubbed(transcript.view(said).text[:_QUERY_CHARS])
+    if not request.turn_only:
+        response.stale.extend(stale.with_summary(transcript, stale.stale_observations(transcript, now_us)))
+        response.in_doubt.extend(map(_in_doubt, steps.in_doubt(history)))
+    return response
+
+
+def _latest_turn(transcript: Transcript) -> list[Event]:
+    """From the first piece of the agent's latest reply on."""
+    events: list[Event] = []
+    first: Event | None = None
+    for event in islice(transcript.events(), 10 * LOOK_BACK):
+        is_reply = transcript.is_reply(event)
+        if first and not (transcript.same_turn(event, first) if is_reply else 0 < first.message.answers < event.seq):
+            break
+        events.append(event)
+        first = event if is_reply else first
+    return [event for event in reversed(events) if first and event.seq >= first.seq]
+
+
+def _has_input(transcript: Transcript, after: int) -> bool:
+    return any(map(transcript.is_input, transcript.events(after=after)))
+
+
+def _pending(transcript: Transcript, made: MadeCall) -> PendingCall:
+    pending = PendingCall(
+        key=made.key,
+        json=json.dumps(made.call._asdict()).encode(),
+        format=transcript.view(transcript.event(made.seq)).format,
+    )
+    asked = latest(transcript.history, tags.approval(made.key))
+    if asked and asked.control.HasField("approval"):
+        pending.approved = asked.control.approval.approved
+    return pending
+
+
+def _in_doubt(start: Event) -> StepInDoubt:
+    step = start.step
+    return StepInDoubt(
+        seq=start.seq, key=step.key, name=step.name, arguments_json=step.args_json, idempotent=step.idempotent
+    )
