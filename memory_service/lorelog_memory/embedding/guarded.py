@@ -1,13 +1,14 @@
 """Going on without vectors while the model is down."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
+
+import structlog
 
 from lorelog.errors import UnavailableError
 from lorelog_memory.embedding.base import Embedder, Vector
 
-log = logging.getLogger(__name__)
+log = structlog.get_logger()
 
 
 class GuardedEmbedder:
@@ -45,5 +46,5 @@ class GuardedEmbedder:
 
     def _fail(self, reason: str) -> None:
         if not self.down:
-            log.warning("recall goes by keyword until vectors are back: %s", reason)
+            log.warning("recall goes by keyword until vectors are back", reason=reason)
         self.down = True

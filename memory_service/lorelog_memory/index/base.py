@@ -73,7 +73,7 @@ class MemoryIndex(Protocol):
     """One model's vectors and one analyser's terms. In an outage, calls raise `UnavailableError`."""
 
     async def create(self, scope: str, epoch: str) -> None:
-        """Starts an empty scope, in the place of any that it holds."""
+        """Starts a scope at position 0. If another replica has just done so, what that wrote stays."""
         ...
 
     async def apply(self, scope: str, entries: Sequence[Entry], removed: Sequence[str], mark: Mark) -> None:

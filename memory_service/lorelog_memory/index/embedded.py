@@ -33,6 +33,11 @@ _MIGRATIONS = [
 ]
 
 
+def delete_files(folder: Path) -> None:
+    for ending in ("-wal", "-shm", ""):
+        (folder / f"{FILE}{ending}").unlink(missing_ok=True)
+
+
 class EmbeddedIndex:
     """`flavour` names the model and the analyser. What was built with another is thrown away."""
 
@@ -48,7 +53,7 @@ class EmbeddedIndex:
             self._db = self._start_again()
 
     async def create(self, scope: str, epoch: str) -> None:
-        await self._with_file(lambda: self._empty(scope, epoch))
+        await self._with_file(lambda: self._create(scope, epoch))
 
     async def apply(self, scope: str, entries: Sequence[Entry], removed: Sequence[str], mark: Mark) -> None:
         await self._with_file(lambda: self._apply(scope, [to_row(entry) for entry in entries], removed, mark))
@@ -68,7 +73,7 @@ class EmbeddedIndex:
         return await self._with_file(lambda: {scope: Mark(*mark) for scope, *mark in self._db.execute(query)})
 
     async def drop(self, scope: str) -> None:
-        await self._with_file(lambda: self._empty(scope, ""))
+        await self._with_file(lambda: self._drop(scope))
 
     async def scrub(self, scope: str) -> None:
         await self._with_file(lambda: self._scrub(scope))
@@ -104,8 +109,7 @@ class EmbeddedIndex:
         return db
 
     def _start_again(self) -> sqlite3.Connection:
-        for ending in ("-wal", "-shm", ""):
-            self._path.with_name(FILE + ending).unlink(missing_ok=True)
+        delete_files(self._path.parent)
         with self._tables_lock:
             self._tables.clear()
             self._held = 0
@@ -156,13 +160,16 @@ class EmbeddedIndex:
             self._held -= table.size
         return table
 
-    def _empty(self, scope: str, epoch: str) -> None:
+    def _create(self, scope: str, epoch: str) -> None:
+        self._db.execute("REPLACE INTO marks VALUES (?, ?, 0, 0)", (scope, epoch))
+        with self._tables_lock:
+            self._unload(scope)
+
+    def _drop(self, scope: str) -> None:
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.execute("DELETE FROM entries WHERE scope = ?", (scope,))
             self._db.execute("DELETE FROM marks WHERE scope = ?", (scope,))
-            if epoch:
-                self._db.execute("INSERT INTO marks VALUES (?, ?, 0, 0)", (scope, epoch))
         with self._tables_lock:
             self._unload(scope)
 

@@ -5,10 +5,11 @@ behind, restored from a backup or built for another model is mended by one rule:
 """
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
+
+import structlog
 
 from lorelog.errors import UnavailableError
 from lorelog_memory.embedding.base import Vector
@@ -18,7 +19,7 @@ from lorelog_memory.index.entries import searchable, to_entries
 from lorelog_memory.record.base import Changes, MemoryRecord
 from lorelog_memory.scope import Scope
 
-log = logging.getLogger(__name__)
+log = structlog.get_logger()
 
 _WORDS_BATCH = 500
 _VECTORS_BATCH = 64
@@ -109,7 +110,7 @@ class Indexer:
             try:
                 mark = await self._index_words(scope, embed=True)
             except UnavailableError as error:
-                log.debug("indexing waits: %s", error)
+                log.debug("indexing waits", reason=str(error))
                 return False
             if mark.embedded < mark.position:
                 self.lacking_vectors[scope] = None
@@ -126,6 +127,8 @@ class Indexer:
                 await self._index.drop(scope.id)
                 return Mark()
             if _diverged(mark, changes):
+                if mark.epoch:
+                    await self._index.drop(scope.id)
                 await self._index.create(scope.id, changes.head.epoch)
                 started, mark, target = mark.position, Mark(changes.head.epoch), None
                 if started:

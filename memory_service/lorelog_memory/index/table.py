@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lorelog_memory.index.base import K1, B, Entry, Hits, Mark, Search
 
-_FACTS = np.dtype([(name, "<i8") for name in ("type", "since", "until", "said_at", "start", "end")])
+_FACTS = np.dtype([(name, "<i8") for name in ("type", "since", "until", "said_at", "start", "end", "length")])
 _TERM, _HALF = np.dtype("<u8"), np.dtype("<f2")
 _UNSORTED = 20_000
 """How many new postings are scanned before they are sorted in with the rest."""
@@ -27,7 +27,8 @@ class Row(NamedTuple):
 
 
 def to_row(entry: Entry) -> Row:
-    facts = np.array([entry.type, *entry.current, entry.said_at, *entry.happened], "<i8")
+    # A length counts distinct terms, as in Weaviate.
+    facts = np.array([entry.type, *entry.current, entry.said_at, *entry.happened, len(set(entry.terms))], "<i8")
     vector = b"" if entry.vector is None else entry.vector.astype(_HALF).tobytes()
     return Row(entry.id, facts.tobytes(), b"".join(map(_hash, entry.terms)), vector)
 
@@ -45,7 +46,6 @@ class Table:
         self._ids: list[str] = []
         self._rows: dict[str, int] = {}
         self._facts: NDArray[Any] = np.empty(0, _FACTS)
-        self._lengths = np.empty(0, np.float32)
         self._alive = np.empty(0, bool)
         self._embedded = np.empty(0, bool)
         self._vectors = np.empty((0, 0), np.float32)
@@ -74,7 +74,7 @@ class Table:
         self._rows.update(zip(ids, range(first, end), strict=True))
         self._alive[first:end] = True
         self._facts[first:end] = np.frombuffer(b"".join(facts), _FACTS)
-        self._lengths[first:end] = lengths = [len(packed) // _TERM.itemsize for packed in terms]
+        lengths = [len(packed) // _TERM.itemsize for packed in terms]
         self._add_postings(np.frombuffer(b"".join(terms), _TERM), np.arange(first, end, dtype=np.int32).repeat(lengths))
         self._add_vectors(first, vectors)
 
@@ -109,7 +109,7 @@ class Table:
 
     def _bm25(self, terms: Sequence[str]) -> NDArray[np.float32]:
         count = len(self._ids)
-        scores, alive, lengths = np.zeros(count, np.float32), self._alive[:count], self._lengths[:count]
+        scores, alive, lengths = np.zeros(count, np.float32), self._alive[:count], self._facts["length"][:count]
         if not self._rows:
             return scores
         average = float(lengths.sum(where=alive)) / len(self._rows)
@@ -128,9 +128,8 @@ class Table:
     def _reserve(self, count: int) -> None:
         if count > len(self._alive):
             room = max(count, len(self._alive) * 3 // 2)
-            self._facts, self._lengths = _grown(self._facts, room), _grown(self._lengths, room)
+            self._facts, self._vectors = _grown(self._facts, room), _grown(self._vectors, room)
             self._alive, self._embedded = _grown(self._alive, room), _grown(self._embedded, room)
-            self._vectors = _grown(self._vectors, room)
 
     def _add_postings(self, terms: NDArray[np.uint64], rows: NDArray[np.int32]) -> None:
         terms, rows = np.concatenate([self._recent[0], terms]), np.concatenate([self._recent[1], rows])

@@ -1,8 +1,9 @@
 """The indexer's work in the background: the outbox, missing vectors, and comparing the index with the record."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
+
+import structlog
 
 from lorelog.errors import UnavailableError
 from lorelog_memory.embedding.guarded import GuardedEmbedder
@@ -10,7 +11,7 @@ from lorelog_memory.index.base import Mark, MemoryIndex
 from lorelog_memory.index.indexer import Indexer
 from lorelog_memory.record.base import MemoryRecord
 
-log = logging.getLogger(__name__)
+log = structlog.get_logger()
 
 _PAGE = 1000
 _TICK = 1.0
@@ -73,10 +74,10 @@ async def _repeat(job: Callable[[], Awaitable[None]], every: float, longest_paus
             await job()
         except UnavailableError as error:
             if not failing:
-                log.warning("the index's upkeep waits (%s): %s", job.__name__, error)
+                log.warning("the index's upkeep waits", job=job.__name__, reason=str(error))
             pause, failing = min(2 * pause if failing else _TICK, longest_pause), True
         except Exception:  # A fault in one round must not end the upkeep for good.
-            log.exception("the index's upkeep failed (%s)", job.__name__)
+            log.exception("the index's upkeep failed", job=job.__name__)
             pause = _LONGEST_PAUSE
         else:
             pause, failing = every, False

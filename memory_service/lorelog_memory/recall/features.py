@@ -1,8 +1,6 @@
 """What is known of each candidate, as numbers. A feature's name begins with the reason that it counts toward."""
 
 import functools
-import math
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 
 from lorelog_memory.index.analysis import terms
 from lorelog_memory.index.base import K1, B
-from lorelog_memory.index.entries import happened, searchable
+from lorelog_memory.index.entries import searchable
 from lorelog_memory.memory import Memory
 from lorelog_memory.recall.question import Question
 

@@ -18,7 +18,7 @@ from lorelog_memory.embedding.guarded import GuardedEmbedder
 from lorelog_memory.embedding.local import LocalEmbedder
 from lorelog_memory.index import analysis
 from lorelog_memory.index.base import FOREVER, MemoryIndex, Search
-from lorelog_memory.index.embedded import EmbeddedIndex
+from lorelog_memory.index.embedded import EmbeddedIndex, delete_files
 from lorelog_memory.index.entries import clamped
 from lorelog_memory.index.indexer import Indexer, Progress
 from lorelog_memory.index.upkeep import Upkeep
@@ -138,8 +138,7 @@ async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[F
     async with AsyncExitStack() as stack:
         embedder = _embedder(env)
         stack.push_async_callback(embedder.close)
-        index = await _index(env, f"{embedder.model_id} analyser {analysis.VERSION}")
-        stack.push_async_callback(index.close)
+        index = await _index(env, f"{embedder.model_id} analyser {analysis.VERSION}", stack)
         finder = Finder(record, index, embedder, env.clock)
         stack.push_async_callback(finder.close)
         upkeep = asyncio.create_task(finder.upkeep.run(env.settings(IndexSettings).index_check_every))
@@ -163,7 +162,20 @@ def _embedder(env: Environment) -> Embedder:
     return RemoteEmbedder(api, settings.embedding_model)
 
 
-async def _index(env: Environment, flavour: str) -> MemoryIndex:
-    return await asyncio.to_thread(
-        EmbeddedIndex, env.folder, flavour, env.settings(IndexSettings).index_cache_mib * MIB
-    )
+async def _index(env: Environment, flavour: str, stack: AsyncExitStack) -> MemoryIndex:
+    settings = env.settings(WeaviateSettings)
+    if not settings.weaviate:
+        cache_bytes = env.settings(IndexSettings).index_cache_mib * MIB
+        embedded = await asyncio.to_thread(EmbeddedIndex, env.folder, flavour, cache_bytes)
+        stack.push_async_callback(embedded.close)
+        return embedded
+    try:
+        from lorelog_memory.index.weaviate.index import WeaviateIndex
+    except ModuleNotFoundError as error:
+        raise SetupError(f"--weaviate needs {error.name}: pip install 'lorelog[cluster]'") from None
+    weaviate = WeaviateIndex(settings, flavour, env.clock)
+    stack.push_async_callback(weaviate.close)
+    await weaviate.start()
+    # An embedded index from before would keep what is forgotten from now on.
+    delete_files(env.folder)
+    return weaviate

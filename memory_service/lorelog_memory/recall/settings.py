@@ -34,6 +34,7 @@ class WeaviateSettings:
     )
     weaviate_prefix: str = setting("Lorelog", "Begins each collection's name. Each record needs a prefix of its own.")
     weaviate_idle_after: Seconds = setting(300.0, "Seconds without use after which a user leaves Weaviate's memory.")
+    weaviate_max_active: Count = setting(500, "How many users each replica keeps in Weaviate's memory at most.")
     weaviate_timeout: Seconds = setting(3.0, "Seconds to wait for a search before recall answers from the record.")
 
 

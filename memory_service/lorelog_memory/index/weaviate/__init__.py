@@ -1,0 +1,1 @@
+"""The index on Weaviate. It needs the `cluster` extra."""
