@@ -27,10 +27,14 @@ _ACTION = pattern(rf"\b(?:i|we) (?:have )?{_BETWEEN}(\w+)")
 def memory_type(text: str, *, dated: bool) -> MemoryType:
     """`text` is in the speaker's own words, and `dated` says that it names a time."""
     text = expand(text)
-    if _PREFERS.search(text):
+    if states_preference(text):
         return MEMORY_TYPE_PREFERENCE
     happened = any(is_past(verb.lower()) for verb in _ACTION.findall(text))
     return MEMORY_TYPE_EPISODIC if dated and happened else MEMORY_TYPE_SEMANTIC
+
+
+def states_preference(text: str) -> bool:
+    return bool(_PREFERS.search(expand(text)))
 
 
 def is_lasting(text: str) -> bool:

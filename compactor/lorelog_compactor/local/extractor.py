@@ -1,7 +1,7 @@
 """Turns what people said into claims: picks the pieces worth keeping, and joins those that belong together."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from lorelog.v1.claims_pb2 import Claim
 from lorelog_common.language import foreign
@@ -10,33 +10,36 @@ from lorelog_common.language.facts import ANY
 from lorelog_common.language.person import attributed, display_name
 from lorelog_common.language.statements import claims
 from lorelog_common.language.words import pattern
+from lorelog_common.models import MiniLM, ModelSettings, minilm
 from lorelog_compactor.extractor import Conversation, Turn
-from lorelog_compactor.local.pieces import Piece, pieces
-from lorelog_compactor.local.worth import THRESHOLD, worth
+from lorelog_compactor.local.pieces import Piece
+from lorelog_compactor.local.replies import in_context
+from lorelog_compactor.local.worth import chosen, worth
 
+_LOOK_BACK = 3
 _LONGEST_STATEMENT = 420
 _REFERS_BACK = pattern(r"(?:it|its|that|they|their|he|his|she|her|this|these|those)\b|\(")
 
 
 class LocalExtractor:
+    def __init__(self, model: MiniLM | None = None) -> None:
+        self._model = model or minilm(ModelSettings())
+
     async def extract(self, conversation: Conversation) -> list[Claim]:
         return await asyncio.to_thread(self.claims, conversation)
 
     def claims(self, conversation: Conversation) -> list[Claim]:
         """The same, blocking."""
-        return [claim for turn in conversation.turns if turn.quotable for claim in self._turn(conversation, turn)]
+        made = []
+        for n, turn in enumerate(conversation.turns):
+            if turn.quotable:
+                scores = self._scores(in_context(turn, conversation.turns[max(0, n - _LOOK_BACK) : n]))
+                for group in _statements(chosen(scores)):
+                    made += _claims(conversation, turn, group, max(scores[piece] for piece in group))
+        return made
 
-    def _turn(self, conversation: Conversation, turn: Turn) -> Iterator[Claim]:
-        scores = {piece: _score(piece) for piece in pieces(turn.text)}
-        kept = [piece for piece, score in scores.items() if score >= THRESHOLD]
-        for group in _statements(kept):
-            yield from _claims(conversation, turn, group, max(scores[piece] for piece in group))
-
-
-def _score(piece: Piece) -> float:
-    if foreign.is_foreign(piece.text):
-        return 0.6 * foreign.is_worth_keeping(piece.text)
-    return 0.9 if piece.instruction else worth(piece)
+    def _scores(self, found: Sequence[Piece]) -> dict[Piece, float]:
+        return {piece: worth(piece, self._model) for piece in found}
 
 
 def _statements(kept: Sequence[Piece]) -> list[list[Piece]]:

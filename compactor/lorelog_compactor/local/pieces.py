@@ -10,13 +10,18 @@ from lorelog_common.language.sentences import REASON, Span, clauses, sentences
 from lorelog_common.language.statements import facts_of
 from lorelog_common.language.words import KIN, pattern, straight
 
-_PHOTO = pattern(r"^\((?:photo|image|picture|attached)\b")
 _PRETENCE = pattern(r"(?:let's )?(?:imagine|pretend|suppose|role-?play|act as|you are (?:now )?an?)\b")
 _TAKEN_FOR_GRANTED = pattern(
     rf"\b(?:(?:my|our) (?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:my|our) \d+[- ]years?[- ]old|(?:my|our) (?:\w+ ){{1,2}}(?:allergy|intolerance)"
     r"|(?:my|our|the (?:new|increased|updated|reduced|revised|extended|recent|adjusted)) (?:[\w'-]+ ){0,5}[$€£]?\d)"
 )
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
+_CHANGE = pattern(
+    r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore)\b"
+)
+_PERSONAL = pattern(r"\b(?:i|my|we|our)\b")
+_DOCUMENT = 20
+"""So many clauses, of which few speak of their writer, are a pasted document."""
 _OWN = pattern(r"(?:i|my|we|our|the)\b")
 
 
@@ -32,25 +37,32 @@ class Piece:
     """It was said in passing, inside a question or a request."""
     phrase: bool = False
     """It is a noun phrase, not a clause."""
+    changed: bool = False
+    """It is worded as a change, as with "no longer" or "I stopped"."""
+    certain: bool = False
+    """It corrects a fact or answers a question about one, so its own few words need not be judged."""
 
 
-def pieces(message: str) -> Iterator[Piece]:
+def pieces(message: str) -> list[Piece]:
+    found: list[Piece] = []
     pretending = False
     for n, sentence in enumerate(sentences(message)):
-        spans = clauses(message, sentence)
-        found = [piece for span in spans for piece in _read(message, span, n)]
         words = straight(message[slice(*sentence)])
         pretending = pretending or bool(_PRETENCE.match(words, opening(words)))
-        yield from (piece for piece in found if not pretending or piece.instruction)
+        read = (piece for span in clauses(message, sentence) for piece in _read(message, span, n))
+        found += (piece for piece in read if not pretending or piece.instruction)
+    own = [piece for piece in found if piece.instruction or _PERSONAL.search(piece.text)]
+    is_document = len(found) >= _DOCUMENT and len(own) * 5 < len(found)
+    return own if is_document else found
 
 
 def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     whole = message[slice(*span)]
-    skip = 0 if _PHOTO.match(whole) else opening(straight(whole))
+    skip = 0 if whole.startswith("(") else opening(straight(whole))
     text, start = whole[skip:], span[0] + skip
     if not any(letter.isalpha() for letter in text):
         return
-    piece = Piece(start, span[1], text, sentence)
+    piece = Piece(start, span[1], text, sentence, changed=bool(_CHANGE.search(text)))
     kind = mood(text)
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
