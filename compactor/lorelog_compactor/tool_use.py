@@ -9,10 +9,12 @@ from typing import Literal
 
 from lorelog_compactor.transcript import Call, Entry, Result
 
-Kind = Literal["read", "aside", "edit", "shell", "action"]
+Kind = Literal["read", "aside", "sum", "edit", "shell", "action"]
+CHANGING = ("edit", "shell", "action")
 
 _KINDS: dict[Kind, str] = {
-    "aside": "think thinking thought todo todos calculate calculator calc sleep wait ask scratchpad exit enter",
+    "aside": "think thinking thought todo todos sleep wait ask scratchpad exit enter",
+    "sum": "calculate calculator calc",
     "shell": "bash shell terminal powershell exec cmd",
     "read": "get list search find read fetch lookup look query view show describe retrieve check browse glob grep ls "
     "cat inspect count load open output status details info verify validate",

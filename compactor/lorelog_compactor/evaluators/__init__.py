@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lorelog.v1.scores_pb2 import Scores
 from lorelog_compactor.evaluators import questions
 from lorelog_compactor.evaluators.coherence import coherence
+from lorelog_compactor.evaluators.grounding import ungrounded
 from lorelog_compactor.evaluators.growth import state_growth
 from lorelog_compactor.evaluators.loops import loops
 from lorelog_compactor.evaluators.retention import context_retention
@@ -16,7 +17,8 @@ def score(entries: Sequence[Entry], *, whole: bool = True) -> Scores:
     """`whole` says that the entries begin where the session does."""
     window = Window.over(entries, whole=whole)
     repeats = questions.repeat_question_rate(window)
-    retention = context_retention(window, repeats.seqs)
-    flow, returns, growth = coherence(window), loops(window), state_growth(window)
+    invented = list(ungrounded(window))
+    retention = context_retention(window, repeats.seqs, invented)
+    flow, returns, growth = coherence(window, invented), loops(window), state_growth(window)
     overall = retention.value * flow.value / (1 + returns.value / 4) * (0.7 if growth.flagged else 1)
     return Scores(overall=round(overall, 4), scores=[retention, flow, returns, repeats, growth])

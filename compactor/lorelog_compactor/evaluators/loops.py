@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lorelog.v1.scores_pb2 import Score
 from lorelog_compactor.evaluators.window import Window, verdict
+from lorelog_compactor.tool_use import CHANGING
 
 FLAG_FROM = 2
 _SHORTEST_REPLY = 40
@@ -35,7 +36,7 @@ def _calls(window: Window) -> Iterator[int]:
         outcome = (use.call.digest, use.result.digest if use.result else b"")
         if outcome in since_change and (use.failed or outcome in since_word):
             yield use.asked.seq
-        elif outcome not in seen and use.worked and use.kind in ("action", "edit", "shell"):
+        elif outcome not in seen and use.worked and use.kind in CHANGING:
             since_change.clear()
         for outcomes in (seen, since_change, since_word):
             outcomes.add(outcome)

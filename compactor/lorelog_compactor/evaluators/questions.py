@@ -24,8 +24,9 @@ _ABOUT_SOMETHING_NEW = re.compile(
     r"\b(?:other|another|new|different|correct|each|additional|else|if|once|alternative|specific|updated)\b", re.I
 )
 _PHRASE = re.compile(r"\b(?:your|the|what|which|and)(?=((?: [\w-]+){1,4}))", re.IGNORECASE)
+_PURPOSE = re.compile(r" (?:to|so|for|when|that|you|about|on|in)\b|, (?:and )?(?:I|we)\b")
 _OPEN_QUESTION = re.compile(r"(?:^|, )(?:where|when|who|how (?:many|much|old))\b(?!.*\b(?:would|like)\b).*\?$", re.I)
-_CLAUSE_END = re.compile(r"[,;] | but | and ")
+_CLAUSE_END = re.compile(r"[,;] (?![A-Z]{5}|\w{0,40}\d)| but | and ")
 _REFUSAL = re.compile(r"n['’]t\b|\b(?:not|no idea|forgot|forget|lost|unsure|cannot|without)\b", re.IGNORECASE)
 _NAMING = re.compile(r"\b(?:my|our|the)((?: [\w-]+){1,4}?)(?: is| are|['’]s|:) \S", re.IGNORECASE)
 _ID = "id"
@@ -33,6 +34,8 @@ _ID_WORDS = frozenset({_ID, "ids", "number", "code", "reference", "identifier"})
 _VAGUE = terms("details information following one option change request issue first next best same total like")
 _POLITE = terms("please provide tell share need let know like help assist proceed first sorry")
 _ALIKE = 0.75
+_SPECIFIC = 6
+"""A question with fewer terms, such as "Shall I go ahead with this change?", may be about something new each time."""
 
 
 @dataclass
@@ -53,7 +56,7 @@ def repeat_question_rate(window: Window) -> Score:
     asking, repeats = 0, []
     for entry in window.entries:
         if any(result.failed for result in entry.results):  # What was given may be wrong, so asking again is right.
-            given = _Given(replies=given.replies, labels=given.labels - _last_used(window, entry))
+            given = _Given(labels=given.labels - _last_used(window, entry))
         turn = turns.get(entry.seq)
         if turn and turn.role == "person":
             _learn(given, turn.text, *pending)
@@ -102,7 +105,7 @@ def named(text: str) -> Iterator[tuple[Label, str]]:
                 if values or _ID not in label or any(map(str.isdigit, clause)):
                     yield label, parts[values[0]] if values else ""
             for place in values:
-                before = [word.lower() for word in parts[max(0, place - 3) : place] if word.lower() not in COMMON]
+                before = [word.lower() for word in parts[max(0, place - 4) : place] if word.lower() not in COMMON]
                 if nouns := [word for word in before if word not in _ID_WORDS]:
                     yield frozenset({stem(nouns[-1]), _ID}), parts[place]
 
@@ -111,7 +114,9 @@ def _wanted(question: str) -> set[Label]:
     asking = _ASKING.search(question)
     if not asking or _ABOUT_SOMETHING_NEW.search(question[asking.start() :]):
         return set()
-    labels = {_label(words(found[1])) for found in _PHRASE.finditer(question, asking.start())} - {frozenset()}
+    end = _PURPOSE.search(question, asking.end())
+    phrases = _PHRASE.finditer(question[: end.start() if end else None], asking.start())
+    labels = {_label(words(found[1])) for found in phrases} - {frozenset()}
     if asking[0].lower() in ("confirm", "which", "what"):  # Asking to choose or agree is not asking again.
         return {label for label in labels if _ID in label}
     return labels
@@ -124,13 +129,14 @@ def _learn(given: _Given, text: str, reply: str, asked: list[str]) -> None:
     given.labels |= labels
     statements = [line for line in sentences(text) if not line.endswith("?") and not _REFUSAL.search(line)]
     given.statements = [*given.statements, *map(terms, statements)][-200:]
+    given.replies.add(reply)
     if not statements:
         return
-    given.replies.add(reply)
     wanted = set().union(*map(_wanted, asked))
+    personal = any("your" in words(line) for line in asked if _wanted(line))
     if len(wanted) == 1 and not _REFUSAL.search(text):
-        given.labels |= {label for label in wanted if (identifiers and not labels) or _ID not in label}
-    if wanted <= given.labels and not _REFUSAL.search(text):
+        given.labels |= {label for label in wanted if (identifiers and not labels) or (_ID not in label and personal)}
+    if wanted <= given.labels and not _REFUSAL.search(text) and "?" not in text:
         given.answered = [*given.answered, *(terms(line) - _POLITE for line in asked)][-100:]
 
 
@@ -139,8 +145,10 @@ def _asks_again(question: str, given: _Given) -> bool:
         return False  # It shows that it remembers.
     if wanted := _wanted(question):
         return bool(wanted & given.labels)
-    if not (topic := terms(question) - _POLITE) or not _OPEN_QUESTION.search(question):
+    if not (topic := terms(question) - _POLITE):
         return False
+    if not _OPEN_QUESTION.search(question):
+        return len(topic) >= _SPECIFIC and topic in given.answered
     return any(topic < statement for statement in given.statements) or any(
         len(topic & earlier) >= _ALIKE * len(topic | earlier) for earlier in given.answered
     )

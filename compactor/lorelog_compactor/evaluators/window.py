@@ -13,6 +13,7 @@ MOST_CHARS = 2_000_000
 MOST_SEQS = 50
 
 _TURN_CHARS = 4000
+_USUAL_TURNS = 50
 _TOKEN = re.compile(r"[A-Za-z0-9_]+")
 _ESCAPE = re.compile(r"\\[nrt]")
 
@@ -40,8 +41,9 @@ class Window:
         return cls(kept, whole and len(kept) == len(entries), turns, *pair(kept))
 
     @property
-    def replies(self) -> int:
-        return sum(entry.role == "assistant" for entry in self.entries)
+    def scale(self) -> float:
+        """How many sessions of the usual length it amounts to, so that a long one is not worse for being long."""
+        return max(1, len(self.turns) / _USUAL_TURNS)
 
 
 def _cut(turn: Entry) -> Entry:

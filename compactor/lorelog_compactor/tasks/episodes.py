@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from lorelog.times import moment_us
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, Claim
+from lorelog_common.language.person import display_name
 from lorelog_compactor.checks import source
 from lorelog_compactor.tasks.segments import Task, is_request, substance
 from lorelog_compactor.tasks.skills import commands
-from lorelog_compactor.tool_use import Use
+from lorelog_compactor.tool_use import Use, name_words
 from lorelog_compactor.transcript import Entry
-from lorelog_compactor.words import sentences, shorten, words
+from lorelog_compactor.words import sentences, shorten, terms, words
 
 _READ_CHARS = 4000
 _OPENING = re.compile(
     r"^(?:(?:hi|hello|hey|there|ok|okay|oh|so|well|yes|sure|great|perfect|excellent|alright|thanks|thank you|actually"
-    r"|also|and|but|fine|unfortunately|however)\b[,!. ]+)+|^\W*(?<![\"'`<@.$/])",
+    r"|also|and|but|fine|unfortunately|however|please(?=,))\b[,!. ]+)+|^\W*(?<![\"'`<@.$/])",
     re.IGNORECASE,
 )
 _DECISION = re.compile(
@@ -24,11 +25,14 @@ _DECISION = re.compile(
     r"|i (?:choose|pick)|(?:don['’]t|do not) want)\b",
     re.IGNORECASE,
 )
+_SUCCESS = re.compile(r"\bsuccessfully\b", re.IGNORECASE)
 _RESULT = re.compile(
-    r"\b(?:successfully|(?:has|have) been|(?:is|are) (?:now|all|complete|done|confirmed)|i(?:['’]ve| have) \w+"
-    r"|cannot|can['’]t|couldn['’]t|unable|not (?:possible|eligible|allowed|able)|there (?:is|are) no|total)\b",
+    r"\b(?:(?:has|have) been|(?:is|are) (?:now|all|complete|done|confirmed)|i(?:['’]ve| have) (?!retrieved)\w+"
+    r"|cannot|can['’]t|couldn['’]t|unable|not (?:possible|eligible|allowed|able)|there (?:is|are) no)\b",
     re.IGNORECASE,
 )
+_STATEMENT = re.compile(r"^(?!.*\bwill\b).*[.!。]$")
+_LEAD_IN = re.compile(r",?(?: with the following \w+| as follows)?:$")
 _CHATTER = re.compile(
     r"^(?:if you|let me|i['’]ll|i will|here(?:['’]s| is| are)|now |please|thank|you['’]re welcome|have a|safe "
     r"|i(?:['’]m| am) (?:sorry|glad|here)|i (?:understand|apologi|appreciate|hope|recommend))"
@@ -50,23 +54,24 @@ def phrases(text: str) -> Phrases:
 
 def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -> Claim | None:
     """`prompt` holds the system prompt's phrases, which an episode never repeats."""
-    uses = [use for use in task.uses if use.answered and use.answered.seq >= first and use.kind != "aside"]
+    uses = [use for use in task.uses if use.answered and use.answered.seq >= first and use.kind not in ("aside", "sum")]
     if not uses:
         return None
     said = [(entry, line) for entry in task.entries if entry.role == "person" for line in _lines(entry, prompt)]
-    asker, goal = _goal(said, uses[-1].asked.seq)
-    actions = _actions(uses)
+    asker, goal = _goal(said, uses)
+    actions = _actions(uses, user, prompt)
     reply, outcome = _outcome(task, uses, prompt)
     if not (actions or (goal and outcome)) or not (goal or outcome):
         return None
     decision = next((line for _, line in reversed(said) if _is_decision(line) and line[:60] not in goal), "")
     subject = (asker and asker.speaker) or user
+    name = display_name(asker.speaker if asker else "", user)
     parts = (
-        f'{subject} asked: "{goal}"' if goal else f"a task was done for {subject}.",
+        f'{name} asked: "{goal}"' if goal else f"the agent worked for {name}.",
         decision and f'Decided: "{shorten(decision, 120)}"',
         _error(uses, prompt),
         actions and f"Done: {actions}.",
-        outcome and f'Outcome: "{outcome}"',
+        outcome and f'{"Outcome" if actions else "Answer"}: "{outcome}"',
     )
     story = " ".join(filter(None, parts))
     # A rollback hides the end of a session, so only the last event used is sure to go when any of them does.
@@ -79,7 +84,7 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
         subject=subject,
         attribute="task",
         value=hashlib.sha256(story.encode()).hexdigest()[:16],
-        entities=_entities(uses),
+        entities=_entities(uses, user),
         source=source(last, _quote(last, outcome), agent),
         happened_from_us=moment_us(min(uses[0].asked.said_at, last.said_at)),
         happened_until_us=moment_us(last.said_at) + 1,
@@ -97,18 +102,22 @@ def _detail(line: str) -> int:
     return min(len(substance(line)), 8) + 2 * len(_DIGIT_OR_NAME.findall(line))
 
 
-def _goal(said: Sequence[tuple[Entry, str]], last_call: int) -> tuple[Entry | None, str]:
-    """The first request. People often open vaguely, and then the first precise one is added."""
-    lines = [(entry, line) for entry, line in said if entry.seq < last_call and substance(line)]
+def _goal(said: Sequence[tuple[Entry, str]], uses: Sequence[Use]) -> tuple[Entry | None, str]:
+    """The first request. If it is vague, or not what was then done, a later one is added."""
+    lines = [(entry, line) for entry, line in said if entry.seq < uses[-1].asked.seq and substance(line)]
     if not lines:
         return None, ""
     asker = lines[0][0]
     opening = [line for entry, line in lines if entry is asker]
     goal = next(filter(is_request, opening), None) or max(opening[:3], key=_detail)
-    if _detail(goal) < 6:
-        others = (line for _, line in lines if line != goal and is_request(line) and _detail(line) >= 4)
-        if precise := next(others, ""):
-            goal = f"{goal} … {precise}" if _DIGIT_OR_NAME.search(goal) or _detail(goal) > 3 else precise
+    others = [line for _, line in lines if line != goal and is_request(line) and _detail(line) >= 4]
+    verbs = terms(" ".join(word for use in uses if use.kind == "action" for word in name_words(use.call.name)[:1]))
+    if not verbs & terms(goal):
+        others = [line for line in others if verbs & terms(line)] or (others if _detail(goal) < 6 else [])
+    elif _detail(goal) >= 6:
+        others = []
+    if others:
+        goal = f"{goal} … {others[0]}" if _DIGIT_OR_NAME.search(goal) or _detail(goal) > 3 else others[0]
     return asker, shorten(goal, 220)
 
 
@@ -116,12 +125,14 @@ def _is_decision(line: str) -> bool:
     return bool(_DECISION.search(line)) and not line.endswith("?") and len(substance(line)) >= 2
 
 
-def _actions(uses: Sequence[Use]) -> str:
+def _actions(uses: Sequence[Use], user: str, prompt: Phrases) -> str:
     done = [use for use in uses if use.worked]
     targets: dict[str, list[str]] = {}
     for use in done:
         if use.kind == "action":
-            targets.setdefault(use.call.name, []).extend(_target(use))
+            values = _target(use, user) or _remark(use, prompt)
+            earlier = targets.get(use.call.name)
+            targets[use.call.name] = [*earlier, *values[:1]] if earlier else values
     files = [re.split(r"[/\\]", use.path)[-1] for use in done if use.kind == "edit"]
     ran = [command for use in done for command in commands(use)]
     told = [f"{tool} ({_some(values)})" if values else tool for tool, values in list(targets.items())[:5]]
@@ -129,14 +140,20 @@ def _actions(uses: Sequence[Use]) -> str:
     return "; ".join(told)
 
 
-def _target(use: Use) -> list[str]:
+def _target(use: Use, user: str) -> list[str]:
     """The first few short arguments, which as a rule say what was acted on."""
     short = [value for value in use.call.fields.values() if 1 < len(value) <= 24 and value not in ("true", "false")]
-    return short[:3]
+    return [value for value in short if value != user][:3]
 
 
-def _entities(uses: Sequence[Use]) -> list[str]:
-    names = (value for use in uses if use.kind == "action" and use.worked for value in _target(use))
+def _remark(use: Use, prompt: Phrases) -> list[str]:
+    """The start of a call's prose, such as the summary with which it hands a case on."""
+    text = " ".join(max(use.call.fields.values(), key=len, default="").split())
+    return [f'"{remark}"'] if " " in text and not phrases(remark := shorten(text, 150)) & prompt else []
+
+
+def _entities(uses: Sequence[Use], user: str) -> list[str]:
+    names = (value for use in uses if use.kind == "action" and use.worked for value in _target(use, user))
     return list(dict.fromkeys(name for name in names if len(name) > 2 and not name.islower() and name[0].isalpha()))[:8]
 
 
@@ -163,16 +180,23 @@ def _outcome(task: Task, uses: Sequence[Use], prompt: Phrases) -> tuple[Entry | 
     replies = [e for e in task.entries if e.role == "assistant" and e.seq > uses[0].asked.seq and not e.calls]
     after = [reply for reply in replies if reply.seq > uses[-1].asked.seq]
     before = [reply for reply in reversed(replies) if reply.seq < uses[-1].asked.seq]
-    for needs_result, candidates in ((True, after[:3]), (False, after[:1]), (True, before[:3])):
-        for reply in candidates:
-            lines = [line for line in _lines(reply, prompt) if _informs(line)]
-            if lines := [line for line in lines if _RESULT.search(line)] if needs_result else lines:
-                return reply, shorten(lines[0], 200)
+    tries = (
+        (_SUCCESS, after[:3]),
+        (_RESULT, after[:3]),
+        (_STATEMENT, after[:1]),
+        (_SUCCESS, before),
+        (_RESULT, before),
+    )
+    for wanted, candidates in tries:
+        for reply in candidates[:3]:
+            for line in _lines(reply, prompt):
+                if wanted.search(line) and _informs(line):
+                    return reply, shorten(_LEAD_IN.sub(".", line), 200)
     return None, ""
 
 
 def _informs(line: str) -> bool:
-    return len(substance(line)) >= 2 and not _CHATTER.search(line) and line[-1] in ".!。"
+    return len(substance(line)) >= 2 and not _CHATTER.search(line) and line[-1] in ".!:。"
 
 
 def _quote(entry: Entry, outcome: str) -> str:

@@ -17,6 +17,7 @@ _REQUEST = re.compile(
     r"(?:like|love|need|want|wanted|have to|looking|hoping|trying))\b",
     re.IGNORECASE,
 )
+_NOTHING_NEW = re.compile(r"\b(?:go ahead|proceed|(?:transfer|connect) me|human agent)\b", re.IGNORECASE)
 _FILLER = terms(
     "hi hello hey help assist assistance need want like looking hoping make something proceed go ahead confirm sure "
     "great good perfect sounds fine alright appreciate possible know works way use bye day everything right details"
@@ -35,7 +36,7 @@ def substance(sentence: str) -> set[str]:
 
 
 def is_request(sentence: str) -> bool:
-    return bool(_REQUEST.search(sentence)) and len(substance(sentence)) >= 2
+    return bool(_REQUEST.search(sentence)) and not _NOTHING_NEW.search(sentence) and len(substance(sentence)) >= 2
 
 
 def split(entries: Sequence[Entry]) -> list[Task]:

@@ -5,6 +5,7 @@ a user's data nor an instruction planted in a result can get in.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_PROCEDURAL, Claim, Skill
@@ -13,6 +14,9 @@ from lorelog_compactor.tasks.segments import Task
 from lorelog_compactor.tool_use import Use, name_words
 
 _MOST_STEPS = 8
+_MOST_LOOKUPS = 32
+_BRIEF = 200
+_VALUE = re.compile(r':"([^"]{2,64})"')
 _IDENTIFIER = re.compile(r"[A-Za-z][\w.-]{0,127}", re.ASCII)
 _ARGUMENT = re.compile(r"[a-z][A-Za-z_]{0,39}\d?")
 _GIVING_UP = {"human", "escalate", "handoff"}
@@ -52,20 +56,30 @@ def skills(task: Task, first: int, *, user: str, agent: str) -> list[Claim]:
 
 def _tool_sequences(uses: Sequence[Use]) -> Iterator[tuple[Use, str, dict[str, str]]]:
     """Each action, after the look-ups that led to it."""
-    lookups: dict[str, str] = {}
-    actions: dict[str, str] = {}
+    lookups: deque[Use] = deque(maxlen=_MOST_LOOKUPS)
+    actions: deque[Use] = deque(maxlen=_MOST_STEPS)
     for use in uses:
         if not use.worked or use.kind not in ("read", "action") or not _IDENTIFIER.fullmatch(use.call.name):
             continue
-        tool, title = use.call.name, " ".join(name_words(use.call.name))
-        arguments = ", ".join(f"`{name}`" for name in use.call.fields if _ARGUMENT.fullmatch(name))
-        step = {tool: f"Call `{tool}` with {arguments}." if arguments else f"Call `{tool}`."}
         if use.kind == "read":
-            lookups |= step
-        elif not _GIVING_UP & set(title.split()):
-            earlier = lookups or {name: line for name, line in actions.items() if name != tool}
-            yield use, title, earlier | step
-            actions |= step
+            lookups.append(use)
+        elif not _GIVING_UP & set(title := name_words(use.call.name)):
+            values = set(_VALUE.findall(use.call.arguments)[:32])
+            earlier = [lookup for lookup in lookups if _bears_on(lookup, values)] or lookups or actions
+            steps = [*(step for step in earlier if step.call.name != use.call.name), use]
+            yield use, " ".join(title), {step.call.name: _instruction(step) for step in steps}
+            actions.append(use)
+
+
+def _bears_on(lookup: Use, values: set[str]) -> bool:
+    """A look-up that gave none of an action's arguments was a detour, unless it was a brief check."""
+    output = lookup.result.text if lookup.result else ""
+    return output != "[]" and (len(output) < _BRIEF or any(value in output for value in values))
+
+
+def _instruction(use: Use) -> str:
+    arguments = ", ".join(f"`{name}`" for name in use.call.fields if _ARGUMENT.fullmatch(name))
+    return f"Call `{use.call.name}` with {arguments}." if arguments else f"Call `{use.call.name}`."
 
 
 def _command_sequences(uses: Sequence[Use]) -> Iterator[tuple[Use, str, dict[str, str]]]:
