@@ -23,7 +23,7 @@ async def open_topics(folder: Path, flags: Mapping[str, object], clock: Clock = 
     settings, limits = load(TopicSettings, flags), load(Limits, flags)
     if settings.kafka:
         try:
-            from lorelog_common.topics.kafka import open_kafka_topics
+            from lorelog_common.topics.kafka.topic import open_kafka_topics
         except ModuleNotFoundError as error:
             raise SetupError(f"--kafka needs {error.name}: pip install 'lorelog[cluster]'") from error
         async with open_kafka_topics(settings, limits) as shared:

@@ -24,9 +24,11 @@ class TopicSettings:
     kafka_replication: Count | None = setting(
         None, "Replicas of each new topic. By default 3 with three brokers or more, else 1 with synced writes."
     )
-    kafka_erase_within: Annotated[float, Meta(ge=4)] = setting(
-        2 * DAY, "Seconds within which erased text leaves Kafka's files. Counts when topics are created."
+    kafka_compaction_lag: Annotated[float, Meta(ge=1)] = setting(
+        DAY, "Seconds until Kafka compacts a new events topic. Erased text leaves its files within twice this."
     )
+    kafka_retention: Seconds = setting(DAY, "Seconds for which new topics keep hand-offs and extracted records.")
+    kafka_dead_letter_retention: Seconds = setting(30 * DAY, "Seconds for which a new topic keeps dead letters.")
     kafka_session_timeout: Seconds = setting(6.0, "Seconds of silence after which a replica's work moves to another.")
     changes_retention: Seconds = setting(7 * DAY, "Seconds for which memory changes are kept.")
     kafka_tls: bool = setting(False, "Connect to Kafka over TLS. Naming a CA or a certificate implies it.")

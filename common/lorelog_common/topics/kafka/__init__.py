@@ -1,0 +1,1 @@
+"""A small Kafka client, and topics on it. Only `wire` imports aiokafka."""
