@@ -3,12 +3,19 @@ import uuid
 import pytest
 
 from lorelog_memory.index.embedded import EmbeddedIndex
+from lorelog_memory.record.sqlite import open_sqlite
 from support.recall import open_weaviate
 
 
 @pytest.fixture(scope="session")
 def prefix():
     return f"T{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+async def record(tmp_path):
+    async with open_sqlite(tmp_path / "memory.db") as opened:
+        yield opened
 
 
 @pytest.fixture(params=["embedded", "weaviate"])

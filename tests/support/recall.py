@@ -9,13 +9,20 @@ from contextlib import asynccontextmanager
 import numpy as np
 
 from lorelog.errors import UnavailableError
+from lorelog.v1 import claims_pb2
+from lorelog.v1.topics_pb2 import ExtractedRecord
 from lorelog_common import settings
 from lorelog_common.clock import wall_clock
+from lorelog_memory import intake
 from lorelog_memory.index.analysis import terms
 from lorelog_memory.index.base import FOREVER, Entry, Mark, Span
+from lorelog_memory.recall.finder import Finder, Query
 from lorelog_memory.recall.settings import WeaviateSettings
+from lorelog_memory.scope import Scope
 
 DAY = 86_400_000_000
+NOW = 20_500 * DAY
+"""Midnight on 16 February 2026."""
 
 
 class WordEmbedder:
@@ -90,3 +97,43 @@ def files_holding(folder, needle):
         except FileNotFoundError:
             pass
     return found
+
+
+def claim(text, *, day=0, seq=1, type=claims_pb2.MEMORY_TYPE_SEMANTIC, subject="ana", **more):
+    source = claims_pb2.Source(seq=seq, quote=text, said_at_us=NOW + int(day * DAY))
+    return claims_pb2.Claim(type=type, text=text, subject=subject, source=source, **more)
+
+
+async def say(record, scope, *claims, session=None, retract=False):
+    """Applies claims, or texts, as one session's. With `retract`, it withdraws all that the session said."""
+    session = session or uuid.uuid4().hex
+    made = [claim(each, seq=10 * at + 1) if isinstance(each, str) else each for at, each in enumerate(claims)]
+    whole = {"first": 1, "last": 10**7}
+    hand_off = {"range": {"first": 10**7 + 1, "last": 10**7 + 1}, "retracted": [whole]} if retract else {"range": whole}
+    extracted = ExtractedRecord(
+        tenant=scope.tenant, user=scope.name, session_id=session, incarnation=session, hand_off=hand_off, claims=made
+    )
+    await intake.apply(record, extracted)
+    return session
+
+
+def new_user():
+    return Scope.of_user("default", uuid.uuid4().hex)
+
+
+@asynccontextmanager
+async def finding(record, index, embedder=None, clock=lambda: NOW):
+    """A finder with no upkeep running, so that a test says when each job happens."""
+    finder = Finder(record, index, embedder or WordEmbedder(), clock)
+    try:
+        yield finder
+    finally:
+        await finder.close()
+
+
+async def ask(finder, scope, text, budget=500, **more):
+    return await finder.recall(Query(text, [scope], budget, **more))
+
+
+def texts(found):
+    return [hit.memory.text for hit in found.hits]

@@ -1,7 +1,7 @@
 """Collects bounded lists of candidates from the index and the record."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lorelog.v1.claims_pb2 import MemoryType
@@ -17,9 +17,21 @@ _LINKS = 20
 _WITHOUT_INDEX = 100
 
 
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """All that ranking is given. A memory that is missing from a list of scores was below that list's end."""
+
+    question: Question
+    memories: Sequence[Memory]
+    keyword: Mapping[str, float]
+    vector: Mapping[str, float]
+    now_us: int
+    partial: bool = False
+
+
 @dataclass
 class Candidates:
-    """All that ranking is given. A memory that is missing from a list of scores was below that list's end."""
+    """What has been collected so far, from any number of scopes."""
 
     memories: dict[str, Memory] = field(default_factory=dict)
     keyword: dict[str, float] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The entry point of recall, and of keeping the index in step with the record."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -22,9 +22,8 @@ from lorelog_memory.index.embedded import EmbeddedIndex, delete_files
 from lorelog_memory.index.entries import clamped
 from lorelog_memory.index.indexer import Indexer, Progress
 from lorelog_memory.index.upkeep import Upkeep
-from lorelog_memory.memory import Memory
 from lorelog_memory.recall import packing
-from lorelog_memory.recall.candidates import Candidates, around_hits, without_index
+from lorelog_memory.recall.candidates import Candidates, Pool, around_hits, without_index
 from lorelog_memory.recall.question import Question, read
 from lorelog_memory.recall.ranking import Hit, rank
 from lorelog_memory.recall.settings import SETTINGS, EmbeddingSettings, IndexSettings, WeaviateSettings
@@ -66,34 +65,29 @@ class Finder:
         self.upkeep = Upkeep(record, index, self._embedder, self._indexer)
 
     async def recall(self, query: Query) -> Found:
+        pool = await self.pool(query)
+        ranking = rank(pool)
+        wanted = (memory for memory in ranking.best_first() if memory.id not in query.exclude)
+        text, kept = packing.pack(wanted, query.budget)
+        return Found(text, packing.tokens(text), ranking.explain(kept), pool.partial)
+
+    async def pool(self, query: Query) -> Pool:
+        """The candidates for a query, checked against the record."""
         now = self._clock()
-        moment = now if query.as_of_us is None else clamped(query.as_of_us)
+        moment = now if query.as_of_us is None else query.as_of_us
         question = read(query.text, moment)
         (vector,) = await self._embedder.try_embed([question.text], _READER_PATIENCE) or (None,)
         limit = min(max(_SHORTEST_LIST, query.budget // 16) + len(query.exclude), _LONGEST_LIST)
-        as_of = FOREVER - 1 if query.as_of_us is None else min(moment, FOREVER - 1)
+        as_of = FOREVER - 1 if query.as_of_us is None else min(clamped(moment), FOREVER - 1)
         search = Search(question.terms, vector, question.dates, query.types, as_of, limit)
-        candidates = Candidates()
-        whole = await asyncio.gather(
-            *(self._collect(scope, query, question, search, candidates) for scope in query.scopes)
-        )
+        found = Candidates()
+        whole = await asyncio.gather(*(self._collect(scope, query, question, search, found) for scope in query.scopes))
         memories = [
             memory
-            for stored in candidates.memories.values()
+            for _, stored in sorted(found.memories.items())
             if (memory := stored.visible(now, query.as_of_us)) and (not query.types or memory.type in query.types)
         ]
-        ranked: dict[str, Hit] = {}
-
-        def best_first() -> Iterator[Memory]:
-            for hit in rank(question, memories, candidates.keyword, candidates.vector, moment):
-                if hit.memory.id not in query.exclude:
-                    ranked[hit.memory.id] = hit
-                    yield hit.memory
-
-        text, kept = packing.pack(best_first(), query.budget)
-        return Found(
-            text, packing.tokens(text), [ranked[memory.id] for memory in kept], vector is None or not all(whole)
-        )
+        return Pool(question, memories, found.keyword, found.vector, moment, vector is None or not all(whole))
 
     async def sync(self, scope: Scope) -> None:
         """Call it after a write. In an outage, or behind a long rebuild, it returns with the work left to the upkeep."""
@@ -138,7 +132,7 @@ async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[F
     async with AsyncExitStack() as stack:
         embedder = _embedder(env)
         stack.push_async_callback(embedder.close)
-        index = await _index(env, f"{embedder.model_id} analyser {analysis.VERSION}", stack)
+        index = await _index(env, flavour(embedder), stack)
         finder = Finder(record, index, embedder, env.clock)
         stack.push_async_callback(finder.close)
         upkeep = asyncio.create_task(finder.upkeep.run(env.settings(IndexSettings).index_check_every))
@@ -147,6 +141,11 @@ async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[F
         finally:
             upkeep.cancel()
             await asyncio.wait([upkeep])
+
+
+def flavour(embedder: Embedder) -> str:
+    """What an index was built with."""
+    return f"{embedder.model_id} analyser {analysis.VERSION}"
 
 
 def _embedder(env: Environment) -> Embedder:
@@ -162,18 +161,18 @@ def _embedder(env: Environment) -> Embedder:
     return RemoteEmbedder(api, settings.embedding_model)
 
 
-async def _index(env: Environment, flavour: str, stack: AsyncExitStack) -> MemoryIndex:
+async def _index(env: Environment, built_with: str, stack: AsyncExitStack) -> MemoryIndex:
     settings = env.settings(WeaviateSettings)
     if not settings.weaviate:
         cache_bytes = env.settings(IndexSettings).index_cache_mib * MIB
-        embedded = await asyncio.to_thread(EmbeddedIndex, env.folder, flavour, cache_bytes)
+        embedded = await asyncio.to_thread(EmbeddedIndex, env.folder, built_with, cache_bytes)
         stack.push_async_callback(embedded.close)
         return embedded
     try:
         from lorelog_memory.index.weaviate.index import WeaviateIndex
     except ModuleNotFoundError as error:
         raise SetupError(f"--weaviate needs {error.name}: pip install 'lorelog[cluster]'") from None
-    weaviate = WeaviateIndex(settings, flavour, env.clock)
+    weaviate = WeaviateIndex(settings, built_with, env.clock)
     stack.push_async_callback(weaviate.close)
     await weaviate.start()
     # An embedded index from before would keep what is forgotten from now on.

@@ -2,15 +2,15 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 
 import numpy as np
 
 from lorelog_memory.memory import Memory
+from lorelog_memory.recall.candidates import Pool
 from lorelog_memory.recall.features import describe
-from lorelog_memory.recall.question import Question
 from lorelog_memory.rules.decay import strength
 
 
@@ -28,24 +28,20 @@ def fitted_weights() -> Mapping[str, float]:
     return dict(json.loads(resources.files(__package__).joinpath("weights.json").read_text()))
 
 
-def rank(
-    question: Question,
-    memories: Sequence[Memory],
-    keyword: Mapping[str, float],
-    vector: Mapping[str, float],
-    now_us: int,
-) -> Iterator[Hit]:
-    """Best first."""
-    if not memories:
-        return
-    features, weights = describe(question, memories, keyword, vector), fitted_weights()
-    strengths = np.array([strength(memory, now_us) for memory in memories])
-    reasons = {"strength": 0.2 * strengths}
-    for name, column in features.items():
-        reason = name.partition(".")[0]
-        reasons[reason] = reasons.get(reason, 0.0) + weights[name] * column
-    scores = sum(reasons.values())
-    for row in np.argsort(-scores):
-        yield Hit(
-            memories[row], float(scores[row]), float(strengths[row]), {k: float(v[row]) for k, v in reasons.items()}
-        )
+class rank:
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.reasons = pool, {}
+        if pool.memories:
+            features = describe(pool.question, pool.memories, pool.keyword, pool.vector)
+            self.reasons = {
+                name.partition(".")[0]: fitted_weights()[name] * column for name, column in features.items()
+            }
+
+    def best_first(self) -> Iterator[Memory]:
+        if self.reasons:
+            yield from (self.pool.memories[row] for row in np.argsort(-sum(self.reasons.values())))
+
+    def explain(self, memories: Iterable[Memory]) -> list[Hit]:
+        rows = {memory.id: row for row, memory in enumerate(self.pool.memories)}
+        reasons = [(memory, {k: float(v[rows[memory.id]]) for k, v in self.reasons.items()}) for memory in memories]
+        return [Hit(memory, sum(why.values()), strength(memory, self.pool.now_us), why) for memory, why in reasons]

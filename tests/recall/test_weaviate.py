@@ -1,0 +1,199 @@
+"""What only the index on Weaviate has to get right, on real servers."""
+
+import asyncio
+import shutil
+import time
+
+import httpx
+import pytest
+
+from lorelog.errors import SetupError, UnavailableError
+from lorelog_memory.index.base import Mark, Search
+from servers import Weaviate
+from support.backends import running
+from support.recall import (
+    NOW,
+    ask,
+    claim,
+    entry,
+    eventually,
+    files_holding,
+    filled,
+    finding,
+    new_user,
+    open_weaviate,
+    say,
+    texts,
+    vector,
+)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with running(Weaviate, tmp_path_factory.mktemp("faults")) as started:
+        yield started
+
+
+def rest(flags, method, path):
+    headers = {"authorization": f"Bearer {flags['weaviate_api_key']}"}
+    return httpx.request(method, f"{flags['weaviate']}/v1/{path}", headers=headers, trust_env=False, timeout=60)
+
+
+def awake(flags, index):
+    tenants = rest(flags, "GET", f"schema/{index._names.memories}/tenants").json()
+    return {tenant["name"] for tenant in tenants if tenant["activityStatus"] in ("HOT", "ACTIVE")}
+
+
+async def back(index):
+    async def maintained():
+        await index.maintain()
+        return await index.marks() is not None
+
+    await eventually(maintained)
+
+
+async def test_recall_answers_from_the_record_in_an_outage_and_recovers(server, record):
+    ana = new_user()
+    async with open_weaviate(server.flags, weaviate_timeout=2) as index, finding(record, index) as finder:
+        await say(record, ana, claim("Ana lives in Graz", attribute="home", value="graz"), "Ana keeps bees")
+        await finder.sync(ana)
+        server.pause()
+        try:
+            assert (await ask(finder, ana, "Where does Ana live?")).partial
+            began = time.monotonic()
+            await say(record, ana, "Ana plays the oboe")
+            await finder.sync(ana)
+            found = await ask(finder, ana, "oboe")
+            assert time.monotonic() - began < 2, "only the first call waits for the time-out"
+            assert (texts(found)[0], found.partial) == ("Ana plays the oboe", True)
+            with pytest.raises(UnavailableError):
+                await finder.erase(ana)
+        finally:
+            server.resume()
+        await back(index)
+        found = await ask(finder, ana, "oboe")
+        assert (texts(found)[0], found.partial) == ("Ana plays the oboe", False)
+
+
+async def test_a_kill_loses_no_vector_and_a_replica_starts_without_weaviate(server, record):
+    users = [new_user() for _ in range(4)]
+    async with open_weaviate(server.flags, weaviate_prefix="Killed") as index, finding(record, index) as finder:
+        for user in users:
+            await say(record, user, *(f"Ana owns item{number}" for number in range(40)))
+        await finder.upkeep.apply_outbox()
+        for user in users[2:]:
+            await say(record, user, *(f"Ana sold item{number}" for number in range(40)))
+        writing = [asyncio.create_task(finder.sync(user)) for user in users[2:]]
+        await asyncio.wait(writing, return_when=asyncio.FIRST_COMPLETED)
+        server.kill()
+    async with open_weaviate(server.flags, weaviate_prefix="Killed") as index, finding(record, index) as finder:
+        assert (await ask(finder, users[0], "item7")).partial
+        server.start()
+        await back(index)
+        await finder.upkeep.apply_outbox()
+        found = [await index.search(user.id, Search(vector=vector("ana"))) for user in users]
+        assert [len(hits.vector) for hits in found] == [40, 40, 80, 80]
+    await asyncio.wait(writing)
+
+
+async def test_an_old_backup_is_brought_up_to_date_and_loses_whom_it_brought_back(server, record, tmp_path):
+    ana = new_user()
+    async with open_weaviate(server.flags) as index, finding(record, index) as finder:
+        await say(record, ana, "Ana keeps bees")
+        await finder.upkeep.apply_outbox()
+        forgotten = await filled(index, entry("a", "locker qx7731"))
+        server.pause()
+        shutil.copytree(server.data, tmp_path / "backup")
+        server.resume()
+        await index.drop(forgotten)
+        await say(record, ana, "Ana plays the oboe")
+        await finder.upkeep.apply_outbox()
+        server.kill()
+        shutil.rmtree(server.data)
+        shutil.move(tmp_path / "backup", server.data)
+        server.start()
+        await back(index)
+        assert (await index.marks())[ana.id].position == 1
+        await finder.upkeep.compare()
+        assert list(await index.marks()) == [ana.id]
+        assert len((await index.search(ana.id, Search(["ana"]))).keyword) == 2
+
+
+async def test_a_dropped_user_is_in_no_file_even_asleep_or_under_an_earlier_model(server):
+    flags = server.flags | {"weaviate_prefix": "Erased"}
+    async with (
+        open_weaviate(flags, "old", weaviate_prefix="Erased", weaviate_max_active=1) as old,
+        open_weaviate(flags, "new", weaviate_prefix="Erased") as new,
+    ):
+        scope = await filled(old, entry("a", "locker zq9942"))
+        await filled(old, entry("a", "oboe"))
+        await old.maintain()
+        assert scope not in awake(flags, old)
+        assert await new.mark(scope) == Mark()
+        await new.create(scope, "epoch")
+        await new.apply(scope, [entry("a", "locker zq9942")], (), Mark("epoch", 1, 1))
+        assert files_holding(server.data, b"zq9942")
+        await new.drop(scope)
+        await new.scrub(scope)
+        assert not files_holding(server.data, b"zq9942")
+
+
+async def test_deleted_collections_are_made_and_filled_again(weaviate, record):
+    ana = new_user()
+    async with open_weaviate(weaviate) as index, finding(record, index) as finder:
+        await say(record, ana, "Ana keeps bees")
+        await finder.upkeep.apply_outbox()
+        for names in ([index._names.memories], [index._names.ledger], [index._names.memories, index._names.ledger]):
+            for name in names:
+                rest(weaviate, "DELETE", f"schema/{name}").raise_for_status()
+            await finder.upkeep.compare()
+            assert (await index.marks())[ana.id].embedded == 1
+            assert len((await index.search(ana.id, Search(["bee"]))).keyword) == 1
+
+
+async def test_idle_users_sleep_unless_another_replica_uses_them_and_wake_when_asked(weaviate, prefix):
+    now = NOW
+    settings = {"clock": lambda: now, "flavour": "idle", "weaviate_prefix": prefix, "weaviate_idle_after": 100}
+    async with open_weaviate(weaviate, **settings) as one, open_weaviate(weaviate, **settings) as other:
+        idle, busy = [await filled(one, entry("a", "tea")) for _ in range(2)]
+        for _ in range(5):
+            now += 30_000_000
+            await other.search(busy, Search(["tea"]))
+            await other.maintain()
+            await one.maintain()
+        await one.marks()
+        assert awake(weaviate, one) == {busy}
+        assert list((await one.search(idle, Search(["tea"]))).keyword) == ["a"]
+
+
+async def test_replicas_start_together(weaviate, prefix):
+    async def start():
+        async with open_weaviate(weaviate, "together", weaviate_prefix=prefix) as index:
+            return await index.marks()
+
+    assert await asyncio.gather(start(), start(), start()) == [{}] * 3
+
+
+async def test_a_keyword_engine_that_drops_recent_writes_is_refused(tmp_path):
+    with running(Weaviate, tmp_path, env={"USE_INVERTED_SEARCHABLE": "true"}) as faulty:
+        with pytest.raises(SetupError, match="USE_INVERTED_SEARCHABLE=false"):
+            async with open_weaviate(faulty.flags):
+                pass
+        collections = rest(faulty.flags, "GET", "schema").json()["classes"]
+        assert not [collection for collection in collections if "memories" in collection["class"]]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "named"),
+    [
+        ({"weaviate_api_key": "wrong"}, "--weaviate-api-key"),
+        ({"weaviate": "weaviate:8080"}, "must look like http://"),
+        ({"weaviate_grpc": "http://127.0.0.1"}, "--weaviate-grpc"),
+        ({"weaviate_prefix": "my-team"}, "--weaviate-prefix"),
+        ({"weaviate_tls_ca": "ca.pem"}, "needs an https URL"),
+    ],
+)
+async def test_a_wrong_setting_is_named_at_start(weaviate, wrong, named):
+    with pytest.raises(SetupError, match=named):
+        async with open_weaviate(weaviate, **wrong):
+            pass
