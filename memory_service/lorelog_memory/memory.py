@@ -5,7 +5,7 @@ import unicodedata
 import msgspec
 from msgspec.structs import replace
 
-from lorelog.v1.claims_pb2 import MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL, MemoryType
+from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL, MemoryType
 from lorelog_memory.scope import digest
 
 NEVER = 2**63 - 1
@@ -81,14 +81,19 @@ class Memory(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.id.startswith("a")
 
     @property
+    def permanent(self) -> bool:
+        """Whether it holds whatever the task is, and never fades."""
+        return self.current and (self.pinned or self.lasting or self.convention)
+
+    @property
     def standing(self) -> bool:
-        """Whether it holds whatever the task is, until it fades."""
-        kinds = (MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL)
-        return self.current and (self.pinned or self.lasting or self.convention or self.type in kinds)
+        """Whether it holds whatever the task is, at least until it fades."""
+        return self.permanent or (self.current and self.type in (MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL))
 
     @property
     def in_profile(self) -> bool:
-        return self.current and bool(self.attribute and self.value) and not self.retracts
+        stated = bool(self.attribute and self.value) and not self.retracts
+        return stated and self.current and self.type != MEMORY_TYPE_EPISODIC
 
     @property
     def order(self) -> str:

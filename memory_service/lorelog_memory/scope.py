@@ -4,7 +4,7 @@ Ids are hashes joined by hyphens, so they hold no text, and one index serves bot
 
     key       <scope ref>-<subject and attribute>
     memory    <key>-<value>
-    evidence  <key>-<claim>
+    evidence  <memory>-<claim>, or <key>-0-<claim> if it can supersede other memories of the key
     origin    <scope ref>-<incarnation>
 
 None depends on the tenant, so they survive a copy. A record puts `Scope.stored` around each.
@@ -34,7 +34,7 @@ def tenant_prefix(tenant: str) -> str:
 
 
 def key_of(memory_or_evidence_id: str) -> str:
-    return memory_or_evidence_id.rpartition("-")[0]
+    return memory_or_evidence_id[:30]
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,25 @@
 Each method raises `UnavailableError` while the store cannot be reached or written.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import msgspec
 
 from lorelog.v1.changes_pb2 import ChangeKind
 from lorelog.v1.claims_pb2 import Evidence, Mark, MemoryType
-from lorelog_memory.memory import Memory
+from lorelog_memory.memory import Memory, unpack
 from lorelog_memory.scope import Scope
 
 T = TypeVar("T")
 
 HUB = 1000
 """The graph step skips an entity that more memories than this mention: it tells little, and is slow to cross."""
+NEIGHBOURS = 32
+"""At most so many are read around one seed, the nearest first."""
+PAGE_BYTES = 2 << 20
 
 
 class Change(NamedTuple):
@@ -30,6 +35,14 @@ class Revision(NamedTuple):
 
     first: int
     changes: list[Change]
+
+    @staticmethod
+    def pack(changes: Sequence[Change]) -> bytes:
+        return msgspec.msgpack.encode(changes)
+
+    @classmethod
+    def unpack(cls, first: int, data: bytes) -> "Revision":
+        return cls(first, [Change(*pair) for pair in msgspec.msgpack.decode(data)])
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,11 @@ class Head:
     memories: int = 0
     """Superseded ones too."""
 
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "Head":
+        """From the tenant, the scope's ref and name, and the other fields in order."""
+        return cls(Scope(*row[:3]), *row[3:])
+
 
 @dataclass
 class Changes:
@@ -55,11 +73,19 @@ class Changes:
     """As they are now, superseded ones too."""
     removed: list[str]
 
+    @classmethod
+    def of(cls, head: Head, rows: Iterable[Sequence[Any]], limit: int) -> "Changes":
+        """From rows of position, id, and the packed memory or None."""
+        page = sorted(rows, key=lambda row: row[0])[:limit]
+        position = page[-1][0] if len(page) == limit else head.position
+        return cls(head, position, [unpack(row[2]) for row in page if row[2]], [row[1] for row in page if not row[2]])
+
 
 class Shelf(StrEnum):
     """Each has an index of its own, so reading one does not cost more as the others grow."""
 
     ALL = "said"
+    PERMANENT = "permanent"
     STANDING = "standing"
     PROFILE = "profile"
 
@@ -85,6 +111,17 @@ class Gathered:
     neighbours: list[Memory]
     linked: list[Memory]
 
+    @classmethod
+    def of(cls, head: Head, hits: Iterable[bytes], neighbours: Iterable[bytes], linked: Iterable[bytes]) -> "Gathered":
+        """From packed memories, which may repeat."""
+        lists: list[list[Memory]] = []
+        seen: set[bytes] = set()
+        for packed in (hits, neighbours, linked):
+            fresh = [data for data in dict.fromkeys(packed) if data not in seen]
+            seen.update(fresh)
+            lists.append([unpack(data) for data in fresh])
+        return cls(head, *lists)
+
 
 @dataclass
 class Edit:
@@ -99,6 +136,17 @@ class Edit:
     changes: list[Change] = field(default_factory=list)
     forgotten: bool = False
     """The scope is empty now: drop its name, its epoch and the notes of what was removed."""
+
+    def positions(self, last: int) -> dict[str, int]:
+        """The position of each memory's change, given the scope's position before."""
+        return {change.memory_id: n for n, change in enumerate(self.changes, last + 1)}
+
+    def removed(self) -> list[str]:
+        kept = {memory.id for memory in self.memories}
+        return [memory.id for memory in self.replaced if memory.id not in kept]
+
+    def growth(self) -> int:
+        return len(self.memories) - len(self.replaced)
 
 
 class Value(NamedTuple):
@@ -118,24 +166,26 @@ class Transaction(Protocol):
     """It sees its own writes. Lock a scope before reading or saving it: a user's first, then agents' in order."""
 
     async def lock(self, scope: Scope) -> None:
-        """Creates the scope if need be. If `scope` has a name, the scope takes it, and an epoch if it has none."""
+        """Creates the scope if need be."""
         ...
 
     async def marks(self, scope: Scope, origins: Collection[str]) -> list[Mark]: ...
 
-    async def evidence(self, scope: Scope, keys: Collection[str]) -> list[Evidence]: ...
+    async def evidence(self, scope: Scope, prefixes: Collection[str]) -> list[Evidence]:
+        """That whose id begins with one of these, none of which begins with another."""
+        ...
 
     async def evidence_from(self, scope: Scope, origins: Collection[str]) -> list[Evidence]: ...
 
     async def scan_evidence(self, scope: Scope, limit: int, after: str = "") -> list[Evidence]: ...
 
-    async def memories(self, scope: Scope, keys: Collection[str]) -> list[Memory]: ...
+    async def memories(self, scope: Scope, prefixes: Collection[str]) -> list[Memory]: ...
 
-    async def count(self, scope: Scope) -> int:
-        """How many memories it has."""
+    async def head(self, scope: Scope) -> Head: ...
+
+    async def save(self, scope: Scope, edit: Edit) -> None:
+        """With its first memory, a scope takes its name and an epoch."""
         ...
-
-    async def save(self, scope: Scope, edit: Edit) -> None: ...
 
 
 class MemoryRecord(Protocol):

@@ -17,13 +17,9 @@ FADED = 0.25
 """Below this strength a memory leaves the standing context."""
 
 
-def never_fades(memory: Memory) -> bool:
-    return memory.pinned or memory.lasting or memory.convention
-
-
 def strength(memory: Memory, now_us: int) -> float:
     """From 1, when it has just been said, towards 0. Each doubling of its mentions adds one half-life's length."""
-    if never_fades(memory):
+    if memory.permanent:
         return 1.0
     half_life = HALF_LIVES[memory.type] * (1 + math.log2(memory.mentions))
     return math.pow(0.5, max(0, now_us - memory.said_us) / half_life)

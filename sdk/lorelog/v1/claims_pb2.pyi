@@ -270,8 +270,9 @@ class Evidence(_message.Message):
     CLAIM_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
+    COPY_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """`<scope>-<key>-<hash>`. Evidence with one scope and key folds together."""
+    """A path of hashes. Evidence with the same first two, the scope and the key, folds together."""
     kind: Global___EvidenceKind.ValueType
     memory_id: _builtins.str
     origin: _builtins.str
@@ -280,6 +281,8 @@ class Evidence(_message.Message):
     """Its place in its record or call, which orders what was said at once."""
     target: _builtins.str
     agent: _builtins.str
+    copy_id: _builtins.str
+    """For a promotion: the shared memory."""
     @_builtins.property
     def claim(self) -> Global___Claim:
         """Of a correction, only `source.said_at_us` is set."""
@@ -295,10 +298,11 @@ class Evidence(_message.Message):
         claim: Global___Claim | None = ...,
         target: _builtins.str = ...,
         agent: _builtins.str = ...,
+        copy_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "claim", b"claim", "id", b"id", "kind", b"kind", "memory_id", b"memory_id", "origin", b"origin", "position", b"position", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "claim", b"claim", "copy_id", b"copy_id", "id", b"id", "kind", b"kind", "memory_id", b"memory_id", "origin", b"origin", "position", b"position", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -977,9 +977,7 @@ class ForgetRequest(_message.Message):
     page_token: _builtins.str
     @_builtins.property
     def sessions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ForgottenSession]:
-        """The sessions that will be erased. Nothing more is taken from them, even if memory has not heard of them yet.
-        At most 10,000 in a call: make several calls for more.
-        """
+        """The sessions that will be erased. Nothing more is taken from them, even if memory has not heard of them yet."""
 
     def __init__(
         self,
@@ -1039,6 +1037,7 @@ class ForgetResponse(_message.Message):
     VALUES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     BYTES_GONE_WITHIN_US_FIELD_NUMBER: _builtins.int
+    HAS_SESSIONS_FIELD_NUMBER: _builtins.int
     claims: _builtins.int
     """What this call erased."""
     values: _builtins.int
@@ -1046,6 +1045,8 @@ class ForgetResponse(_message.Message):
     """Empty once everything is done."""
     bytes_gone_within_us: _builtins.int
     """In the last answer: the bytes have left the topics within this time. 0 means that they are gone."""
+    has_sessions: _builtins.bool
+    """Memory has heard of sessions here, so there is a session service, and steps 3 and 4 cannot be left out."""
     @_builtins.property
     def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Memories that the erased claims ever supported, shared copies among them. Notes that quote them must be redacted."""
@@ -1058,10 +1059,11 @@ class ForgetResponse(_message.Message):
         values: _builtins.int = ...,
         next_page_token: _builtins.str = ...,
         bytes_gone_within_us: _builtins.int = ...,
+        has_sessions: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_gone_within_us", b"bytes_gone_within_us", "claims", b"claims", "memory_ids", b"memory_ids", "next_page_token", b"next_page_token", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_gone_within_us", b"bytes_gone_within_us", "claims", b"claims", "has_sessions", b"has_sessions", "memory_ids", b"memory_ids", "next_page_token", b"next_page_token", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

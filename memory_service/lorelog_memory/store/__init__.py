@@ -1,0 +1,1 @@
+"""Exact JSON values that applications put under a namespace and key."""
