@@ -138,7 +138,7 @@ async def test_each_group_gets_every_change(topics):
             await until(lambda group=group: caught_up(topics[CHANGES], group))
         assert sorted(numbers(handled)) == [*range(10)]
     await topics[CHANGES].publish(numbered(4))
-    assert await topics[CHANGES].lag() == {"search": 4, "billing": 4}
+    assert await topics[CHANGES].lag("new") == {"search": 4, "billing": 4, "new": 14}
 
 
 async def test_dead_letters_stay_until_they_are_drained(topics):
@@ -191,8 +191,12 @@ async def test_a_role_that_one_side_wants_alone_is_refused_until_it_is_free(conn
 
 
 async def test_a_shared_role_has_many_holders(connect):
-    async with connect() as one, connect() as other, one.claim("memory", shared=True, refusal="taken"):
-        async with other.claim("memory", shared=True, refusal="taken"):
-            with pytest.raises(SetupError):
-                async with other.claim("memory", shared=False, refusal="taken"):
-                    pass
+    async with (
+        connect() as one,
+        connect() as other,
+        one.claim("memory", shared=True, refusal="taken"),
+        other.claim("memory", shared=True, refusal="taken"),
+    ):
+        with pytest.raises(SetupError):
+            async with other.claim("memory", shared=False, refusal="taken"):
+                pass

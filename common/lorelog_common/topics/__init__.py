@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from lorelog.errors import SetupError
 from lorelog_common.clock import Clock, wall_clock
 from lorelog_common.limits import Limits
 from lorelog_common.settings import load
@@ -22,10 +21,8 @@ async def open_topics(folder: Path, flags: Mapping[str, object], clock: Clock = 
     """Opens Kafka's topics if the setting `kafka` names brokers, and else those in the folder."""
     settings, limits = load(TopicSettings, flags), load(Limits, flags)
     if settings.kafka:
-        try:
-            from lorelog_common.topics.kafka.topic import open_kafka_topics
-        except ModuleNotFoundError as error:
-            raise SetupError(f"--kafka needs {error.name}: pip install 'lorelog[cluster]'") from error
+        from lorelog_common.topics.kafka.topic import open_kafka_topics
+
         async with open_kafka_topics(settings, limits) as shared:
             yield shared
         return

@@ -10,6 +10,9 @@ TYPE_HEADER = "lorelog-type"
 VERSION_HEADER = "lorelog-version"
 VERSION = "1"
 
+EVENTS = "session.events"
+"""The session log on Kafka. It is no queue, so it has no `TopicName`."""
+
 
 class TopicName(StrEnum):
     """Each follows the topic prefix, which is `lorelog.` by default."""
@@ -67,8 +70,8 @@ class Topic(Protocol):
         """Gives the records that are kept, or those that the group has not done, and marks none as done."""
         ...
 
-    async def lag(self) -> dict[str, int]:
-        """How many records wait for each group that has consumed this topic."""
+    async def lag(self, *groups: str) -> dict[str, int]:
+        """How many records wait for each of these groups, and for any other that has consumed this topic."""
         ...
 
     async def erase(self, matches: Callable[[Record], bool]) -> float:

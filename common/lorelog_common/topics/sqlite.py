@@ -8,9 +8,9 @@ import asyncio
 import hashlib
 import json
 import sqlite3
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -19,6 +19,7 @@ from lorelog_common import sqlite
 from lorelog_common.clock import Clock
 from lorelog_common.topics.base import Handler, Record, TopicName, headers_for
 from lorelog_common.topics.delivery import until_done
+from lorelog_common.topics.locks import try_lock
 
 T = TypeVar("T")
 
@@ -73,22 +74,9 @@ class SqliteTopics:
                 raise SetupError(refusal)
             yield
 
-    @contextmanager
-    def lock(self, name: str, *, shared: bool = False) -> Iterator[bool]:
-        """Tries a lock that ends with its process. SQLite's works on every OS, and within one process too."""
-        path = self.folder / "locks" / hashlib.sha256(name.encode()).hexdigest()[:16]
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with closing(sqlite3.connect(path, isolation_level=None, timeout=0)) as db:
-            try:
-                db.execute("PRAGMA journal_mode = OFF")
-                db.execute("BEGIN" if shared else "BEGIN EXCLUSIVE")
-                db.execute("SELECT * FROM sqlite_master")
-                held = True
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
-                held = False
-            yield held
+    def lock(self, name: str, *, shared: bool = False) -> AbstractContextManager[bool]:
+        (self.folder / "locks").mkdir(mode=0o700, exist_ok=True)
+        return try_lock(self.folder / "locks" / hashlib.sha256(name.encode()).hexdigest()[:16], shared=shared)
 
 
 class SqliteTopic:
@@ -181,13 +169,14 @@ class SqliteTopic:
             if record := await self._get(number):
                 yield record
 
-    async def lag(self) -> dict[str, int]:
+    async def lag(self, *groups: str) -> dict[str, int]:
+        kept = (await self._select("SELECT count(*) FROM records WHERE topic = ?", self._name))[0][0]
         rows = await self._select(
             """SELECT name, (SELECT count(*) FROM records WHERE topic = groups.topic AND id > done)
             FROM groups WHERE topic = ?""",
             self._name,
         )
-        return dict(rows)
+        return dict.fromkeys(groups, kept) | dict(rows)
 
     async def erase(self, matches: Callable[[Record], bool]) -> float:
         def remove(db: sqlite3.Connection) -> None:

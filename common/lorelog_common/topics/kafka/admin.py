@@ -34,21 +34,25 @@ async def describe(cluster: Cluster, names: Sequence[str]) -> dict[str, Descript
 
 async def ensure(cluster: Cluster, names: Sequence[str], limits: Limits) -> dict[str, Description]:
     """Creates what is missing, and refuses what is unsafe."""
-    found = await describe(cluster, names)
-    if missing := [name for name in names if name not in found]:
-        await retrying(lambda: _create(cluster, missing, limits), START_SECONDS)
-
-        async def created() -> dict[str, Description]:
-            found = await _describe(cluster, names)
-            for name in set(names) - found.keys():
-                wire.check(wire.UNKNOWN_TOPIC, f"the new topic {name}")
-            return found
-
-        found = await retrying(created, START_SECONDS)
+    found = await create_missing(cluster, names, limits)
     for topic in found.values():
         if problems := [*policy.problems(topic)]:
             raise SetupError(f"the topic {topic.topic} is unsafe: {'; '.join(problems)}")
     return found
+
+
+async def create_missing(cluster: Cluster, names: Sequence[str], limits: Limits) -> dict[str, Description]:
+    async def all_there() -> dict[str, Description]:
+        found = await _describe(cluster, names)
+        for name in set(names) - found.keys():
+            wire.check(wire.UNKNOWN_TOPIC, f"the new topic {name}")
+        return found
+
+    found = await describe(cluster, names)
+    if not (missing := [name for name in names if name not in found]):
+        return found
+    await retrying(lambda: _create(cluster, missing, limits), START_SECONDS)
+    return await retrying(all_there, START_SECONDS)
 
 
 async def _describe(cluster: Cluster, names: Sequence[str]) -> dict[str, Description]:
@@ -72,7 +76,7 @@ async def _create(cluster: Cluster, names: Sequence[str], limits: Limits) -> Non
     # A broker that is down for the moment must not leave a large cluster with unreplicated topics.
     brokers = max(len(cluster.brokers), min(3, len(set((cluster.settings.kafka or "").split(",")))))
     plans = [policy.plan(name, brokers, cluster.settings, limits) for name in names]
-    rows = [(plan.topic, plan.partitions, plan.replicas, [], [*plan.config.items()]) for plan in plans]
+    rows = [(plan.topic, plan.partitions, plan.replicas, (), [*plan.config.items()]) for plan in plans]
     request = wire.CreateTopicsRequest(rows, int(START_SECONDS * 1000), False)
     for topic, code, message in (await cluster.ask(request, seconds=START_SECONDS)).topic_errors:
         if code != wire.TOPIC_EXISTS:

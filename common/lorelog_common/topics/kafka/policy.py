@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lorelog_common.limits import MIB, Limits
-from lorelog_common.topics.base import TopicName
+from lorelog_common.topics.base import EVENTS, TopicName
 from lorelog_common.topics.settings import TopicSettings
 
-EVENTS = "session.events"
 NAMES = (EVENTS, *TopicName)
 
 _FOREVER = 2**63 - 1

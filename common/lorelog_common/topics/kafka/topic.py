@@ -123,12 +123,12 @@ class KafkaTopic:
                 task.cancel()
             await asyncio.gather(*waiting, return_exceptions=True)
 
-    async def lag(self) -> dict[str, int]:
-        return await retrying(self._lag, PATIENCE_SECONDS)
+    async def lag(self, *groups: str) -> dict[str, int]:
+        return await retrying(partial(self._lag, groups), PATIENCE_SECONDS)
 
-    async def _lag(self) -> dict[str, int]:
+    async def _lag(self, groups: Sequence[str]) -> dict[str, int]:
         spans = [(await partition.start(), await partition.end()) for partition in self._partitions]
-        lags = {}
+        lags = dict.fromkeys(groups, sum(end - start for start, end in spans))
         for name in await admin.groups(self._cluster):
             if positions := await Group(self._cluster, name).positions(self._topic, [*range(len(spans))]):
                 behind = (end - max(start, positions.get(number, 0)) for number, (start, end) in enumerate(spans))

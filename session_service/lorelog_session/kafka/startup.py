@@ -1,0 +1,84 @@
+"""Checking the topic and this replica's indexes, and joining the other replicas."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, closing
+from pathlib import Path
+
+from lorelog.errors import SetupError
+from lorelog.transport.remote import is_address
+from lorelog_common.component import Environment
+from lorelog_common.limits import Limits
+from lorelog_common.topics import TopicSettings
+from lorelog_common.topics.base import EVENTS
+from lorelog_common.topics.kafka import admin
+from lorelog_common.topics.kafka.cluster import Cluster
+from lorelog_common.topics.kafka.group import Group
+from lorelog_common.topics.kafka.partition import Partition, Sender
+from lorelog_common.topics.kafka.policy import Description
+from lorelog_common.topics.locks import try_lock
+from lorelog_session.kafka import identity
+from lorelog_session.kafka.index import Index
+from lorelog_session.kafka.placement import KafkaPlacement
+from lorelog_session.kafka.replica import Surroundings
+from lorelog_session.kafka.settings import ReplicaSettings
+from lorelog_session.placement import STORE_FILE, Placement
+from lorelog_session.settings import SessionSettings
+from lorelog_session.shard import OnHandOff, Shard
+
+
+@asynccontextmanager
+async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnHandOff) -> AsyncIterator[Placement]:
+    topics, own = env.settings(TopicSettings), env.settings(ReplicaSettings)
+    if (env.folder / STORE_FILE).exists():
+        raise SetupError(
+            f"{env.folder} holds sessions, which --kafka would hide. Move them with `lorelog copy`, or change --data"
+        )
+    address = _advertised(own.advertise or env.address)
+    folder = env.folder / "index" / (topics.topic_prefix + EVENTS)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with try_lock(folder / "lock") as held:
+        if not held:
+            raise SetupError(f"another session replica keeps its indexes in {env.folder}: give each its own --data")
+        async with aclosing(Cluster(topics)) as cluster:
+            sender = Sender(cluster, topics.topic_prefix + EVENTS)
+            with admin.starting():
+                topic = await _checked_topic(sender, folder, settings, env.settings(Limits))
+            around = Surroundings(
+                topic,
+                sender,
+                folder,
+                settings,
+                lambda store, journal: Shard(store, journal, settings, env.clock, on_hand_off),
+            )
+            placement = KafkaPlacement(Group(cluster, f"{topics.topic_prefix}session"), address, env.replica, around)
+            async with placement.running(own.hand_over_timeout):
+                yield placement
+
+
+def _advertised(address: str | None) -> str:
+    if address is None or not is_address(address):
+        raise SetupError(
+            f"a session replica on Kafka needs a HOST:PORT to advertise (--advertise), and has {address!r}"
+        )
+    host, _, port = address.rpartition(":")
+    return f"{socket.getfqdn()}:{port}" if host in ("0.0.0.0", "[::]") else address
+
+
+async def _checked_topic(sender: Sender, folder: Path, settings: SessionSettings, limits: Limits) -> Description:
+    cluster, indexed = sender.cluster, {}
+    for path in folder.glob("[0-9]*.db"):
+        with closing(Index(path, settings)) as index:
+            if index.identity:
+                indexed[int(path.stem)] = index.identity
+    if indexed and not await admin.describe(cluster, [EVENTS]):
+        raise identity.replaced(sender.topic, folder)
+    topic = (await admin.ensure(cluster, [EVENTS], limits))[EVENTS]
+    partitions = [Partition(cluster, topic.topic, number) for number in range(topic.partitions)]
+    found = {partition.number: await identity.read(partition, topic.partitions) for partition in partitions}
+    if not indexed.items() <= found.items():
+        raise identity.replaced(topic.topic, folder)
+    for partition in partitions:
+        if found[partition.number] is None:
+            await identity.create(sender, partition, topic.partitions)
+    return topic
