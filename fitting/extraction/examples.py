@@ -102,4 +102,6 @@ def written() -> Iterator[Example]:
 
 
 def examples(folder: Path) -> list[Example]:
-    return [*locomo(folder), *beam(folder), *tau(folder), *stated(folder), *written()]
+    """Only the pieces that the model is asked about."""
+    found = [*locomo(folder), *beam(folder), *tau(folder), *stated(folder), *written()]
+    return [example for example in found if not example.piece.instruction and not example.piece.asks]

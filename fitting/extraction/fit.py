@@ -35,12 +35,12 @@ def report(labelled: list[Example], scores: np.ndarray) -> None:
     for source in sorted(set(sources)):
         good, junk = scores[(sources == source) & keep], scores[(sources == source) & ~keep]
         auc = f"{roc_auc_score(keep[sources == source], scores[sources == source]):.3f}" if len(junk) else ""
-        dropped = f"{np.mean(junk < worth.ALONE):.1%}" if len(junk) else ""
-        print(f"{source:10}{len(good) + len(junk):8}{auc:>8}{np.mean(good >= worth.ALONE):11.1%}{dropped:>14}")
+        dropped = f"{np.mean(junk < worth.TO_AN_AGENT):.1%}" if len(junk) else ""
+        print(f"{source:10}{len(good) + len(junk):8}{auc:>8}{np.mean(good >= worth.TO_AN_AGENT):11.1%}{dropped:>14}")
 
 
 def main(model: MiniLM) -> list[LogisticRegression]:
-    labelled = [example for example in examples(Path(os.environ["LORELOG_DATASETS"])) if not example.piece.instruction]
+    labelled = examples(Path(os.environ["LORELOG_DATASETS"]))
     vectors = model.embed([example.piece.text for example in labelled])
     rows = sparse.csr_matrix(np.array([features(e.piece, v) for e, v in zip(labelled, vectors, strict=True)]))
     fold = np.array([example.group % FOLDS for example in labelled])

@@ -1,6 +1,6 @@
 """The little that the rules know of the world: which things are alternatives to each other."""
 
-from lorelog_common.language.words import pattern, wordset
+from lorelog_common.language.words import pattern, third_person, wordset
 
 
 def _by_member(kinds: dict[str, str]) -> dict[str, str]:
@@ -27,7 +27,7 @@ TOOLS = _by_member(
         "browser": "chrome firefox safari",
         "front end": "react vue angular svelte",
         "web framework": "django flask fastapi rails",
-        "programming language": "python java go rust typescript javascript kotlin swift ruby",
+        "programming language": "python node java go rust typescript javascript kotlin swift ruby",
         "music service": "spotify tidal deezer",
         "infrastructure": "kubernetes terraform docker kafka redis graphql slack zoom notion figma",
     }
@@ -73,6 +73,9 @@ ONE_AT_A_TIME = wordset(
 )
 """Nouns of which "my …" names one thing, so that a new one replaces the old."""
 
+WORD_VALUED = wordset("name nickname username editor title role pronoun database branch timezone")
+"""Those of them whose value may be an ordinary word."""
+
 REGIONS = wordset(
     "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
     "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan kenya "
@@ -87,3 +90,18 @@ JOBS = (
     "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer|assistant"
     "|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician|carpenter"
 )
+
+_HABITS = wordset(
+    "attend bake bike build buy climb coach collect commute cook cycle dance deploy do drink drive earn eat fly follow "
+    "go host keep knit lead learn listen live maintain manage meditate meet mentor own paint pay play practice read "
+    "release rent ride run sell send ship shop sing sleep smoke speak study subscribe support swim take teach train "
+    "travel use vape volunteer wake walk watch wear work write"
+)
+VERBS = {
+    form: verb
+    for verb in sorted(_HABITS)
+    for form in (verb, third_person(verb), f"{verb}ing", f"{verb.removesuffix('e')}ing", f"{verb}{verb[-1]}ing")
+}
+"""The plain form of each verb that can name a habit."""
+
+FIGURE = pattern(r"[$€£]?\d\S*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|once|twice")

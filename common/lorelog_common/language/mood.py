@@ -17,8 +17,10 @@ _OPENER = pattern(
     r"(?:[^\w\"“'(`$€£#@¿\[]+"
     r"|(?:(?:hi|hey|hello|thanks|thank you|wow|oh|yeah|yes|yep|congrats|sorry),? (?-i:[A-Z][a-z]+)\s?(?=[,!.-]))"
     r"|(?:oh|ah|hey|hi(?: there)?|hello|wow|yeah|yep|yup|yes|ok|okay|haha|lol|hmm+|um+|btw|fyi|anyways?|and|but|so(?! far)"
-    r"|also|plus|actually|honestly|by the way|just so you know|for the record|for (?:future )?reference|guess what"
+    r"|also|plus|actually|honestly|by the way|(?:it )?turns out(?: that)?|just so you know|for the record|for (?:future )?reference|guess what"
     r"|(?:please )?(?:remember|note|keep in mind|bear in mind|do(?:n't| not) forget)(?: that\b|\s?[:,]|(?= (?:i|my|we|our)\b))"
+    r"|(?:i )?(?:just )?(?:wanted|want|had|have|gotta) (?:to )?(?:let you know|tell you|mention|share)(?: that\b|\s?[:,-]|(?= (?:i|my|we)\b))"
+    r"|since we (?:last )?(?:spoke|talked|chatted)(?: last)?|you (?:should )?know(?: that\b|,)|i forgot to (?:say|mention)(?: that)?"
     r")(?![\w'-])"
     r"|(?:no|nope|well|sure|right|great|cool|nice|thanks|thank you|sorry|oops|wait|alright|got it|perfect|absolutely"
     r"|definitely|totally|exactly|unfortunately|however|(?:quick |small )?(?:update|correction|reminder)|heads up"
@@ -42,7 +44,7 @@ _ASKS_YOU = pattern(
     r"|i (?:was|am) (?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help|assistance|advice)"
 )
 _QUESTION = pattern(
-    r"(?:what|how|why|where|who|which|when)(?: \w+)? (?:is|are|was|were|do|does|did|can|could|should|would|will|about)\b"
+    r"(?:what|how|why|where|who|which|when)(?: (?!i\b|we\b|my\b|it\b|s?he\b|they\b|you\b)\w+)? (?:is|are|was|were|do|does|did|can|could|should|would|will|about)\b"
     r"|(?:is|are|does|did|do|can|could|should|would|will|have|has|am) (?:i|you|we|there|it|this|that|my)\b(?! (?:\w+ )?again)"
 )
 _SUPPOSES = pattern(
@@ -60,6 +62,7 @@ _STANDING = pattern(
 _LAYS_DOWN = pattern(
     r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy|an? |\w+ed\b|\w+ing\b)"
     r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
+    r"|you (?:can|may) .{3,60} (?:again|now)\W*$|(?:you do not (?:need|have) to|no need to) .{3,80} any ?more"
     r"|stop (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
     r"|(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|explanations|commit messages|comments|summaries)"
     r"|be (?:more )?(?:brief|concise|direct|blunt|terse)|no (?:more )?(?:emojis?|bullet points|jargon|small talk)"
@@ -67,11 +70,15 @@ _LAYS_DOWN = pattern(
     r"(?! (?:it|that|this|the|them|my)\b)"
     r"|(?:use|prefer|stick to) (?!it|that|this|the|them|my|an? )\S+(?: \S+){0,3},? (?:not|instead of|rather than|over) "
     r"|(?:use|prefer) (?:metric|imperial|celsius|fahrenheit|tabs|\S+[ -]spaces?|british|american|type hints|\w+ quotes)"
-    r"|(?:reply|respond|answer|speak|talk|write)(?: to me)?(?: only)? in (?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
+    r"|(?:\w+ ){1,3}for me, (?:always|every time)|(?:reply|respond|answer|speak|talk|write)(?: to me)?(?: only)? in (?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
 )
 _LEAD_IN = pattern(
     r"(?:(?:from now on|from here on|going forward|in (?:the )?future|by default|as a rule),? "
     r"|(?:if|when|whenever|every time|each time|before|after|next time|for|in|on|unless)\b[^,]{0,120}, )"
+)
+_RULE = pattern(
+    r"(?:(?:all|every|each|any|no) (?:[\w-]+ ){1,3}|(?!the |my |your |th[eo]se |this )(?:[\w-]+ ){0,2}\w+[^\Wsiu]s )"
+    r"(?:should|must|ha(?:ve|s) to|needs? to) |we (?:should |must )?(?:always|never) (?!\w+ed\b|had|got|went)"
 )
 _ONCE = pattern(
     r"\b(?:this time|this once|for now|right now|today|tonight|for this one|for this (?:trip|flight|order))\b"
@@ -90,6 +97,13 @@ def for_once(clause: str) -> bool:
     return bool(_ONCE.search(clause))
 
 
+def is_convention(clause: str) -> bool:
+    """Whether it is a rule of a team or project, as in "commit messages must name a ticket"."""
+    return bool(
+        _RULE.match(clause) or pattern(r"\bin (?:this|our) (?:repo|repository|project|codebase)\b").search(clause)
+    )
+
+
 def mood(clause: str) -> Mood:
     """Takes a clause without its opening."""
     text = expand(clause)
@@ -106,7 +120,7 @@ def mood(clause: str) -> Mood:
         return Mood.INSTRUCTION
     if _SUPPOSES.match(text) or (_UNREAL.search(text) and not directed):
         return Mood.HYPOTHETICAL
-    if directed or rule:
+    if directed or rule or pattern(r"(?:just |only )?(?:for (?:today|now|this one)|this (?:time|once))\b").match(text):
         return Mood.REQUEST
     return Mood.QUESTION if asked or _QUESTION.match(text) else Mood.STATEMENT
 

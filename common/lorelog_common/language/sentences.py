@@ -33,6 +33,8 @@ _HANDS_OVER = pattern(
     r"|respond to) (?:this|the following)|(?:here(?:'s| is)|this is|got|received) (?:an?|the|this|my|his|her|their) "
     r"(?:\w+ ){0,2}(?:e-?mail|message|letter|article|text|story|essay|poem|review|post|transcript|draft|ticket)"
     r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s)"
+    r"|^(?:please |can you |could you )?(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this|the following)"
+    r"[^:.?!\n]{0,60}[.?]?\s{0,9}$"
 )
 _END = re.compile(r"""[.!?…]{1,9}["'”’)]{0,3}(?=\s|$)|[。！？؟।]""")
 _ABBREVIATIONS = wordset("mr mrs ms dr prof st vs e.g i.e approx inc ltd jr sr a.m p.m u.s mt dept z.b")
@@ -43,11 +45,13 @@ _ASKS = (
 _JOINT = pattern(
     r";\s+"
     rf"|(?:,|\s[-–—]|[–—])\s*(?:(?:so|and|but)\s+)?(?=(?:{_ASKS})\b[^?]*\?|(?:can|could) you\b|please\b)"
-    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|always|never|don't|do not)\b)"
+    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind|always|never|don't|do not)\b)"
     r"|,?\s+(?:and|but|so)\s+(?=(?:now |then )?(?:i|we|my|our)\b)"
-    r"|(?:,|\s[-–—])\s+(?=(?:i|my)\b)"
+    r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)"
 )
-REASON = pattern(r",?\s+(?:especially )?(?:since|because|given(?: that)?|considering(?: that)?|now that|as(?= i\b))\s+")
+REASON = pattern(
+    r",?\s+(?:especially )?(?:since|because|given(?: that)?|considering(?: that)?|now that|(?<=remind me )that|as(?= i\b))\s+"
+)
 _OPENS_DEPENDENT = pattern(r"\W*(?:if|when|whenever|unless|once|suppose|imagine|pretend)\b")
 
 

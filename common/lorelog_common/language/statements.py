@@ -10,12 +10,12 @@ from lorelog_common.language.dates import resolve
 from lorelog_common.language.entities import entities
 from lorelog_common.language.facts import ANY, Fact
 from lorelog_common.language.kinds import is_lasting, memory_type
-from lorelog_common.language.mood import Mood, mood, opening
+from lorelog_common.language.mood import Mood, is_convention, mood, opening
 from lorelog_common.language.sentences import LONGEST, clauses, sentences
 from lorelog_common.language.words import pattern
 
 _ANNOUNCES_CHANGE = pattern(r"\b(?:actually|update|correction|change of plan|scratch that|oops|wait|sorry)")
-_CONVENTION = pattern(r"\b(?:in this (?:repo|repository|project|codebase)|our (?:repo|team|codebase))\b")
+_RULE_LIKE = pattern(r"\b(?:should|must|ha(?:ve|s) to|always|never|we use)\b")
 
 
 def describe(text: str, *, subject: str, said: datetime) -> list[Claim]:
@@ -43,8 +43,11 @@ def claims(text: str, facts: Sequence[Fact], *, subject: str, said: datetime, in
     head = text[: 4 * LONGEST]
     dated = resolve(head, said)
     kind = memory_type(head, dated=dated.start is not None)
+    convention = (
+        is_convention(head) and kind != MEMORY_TYPE_EPISODIC and (instruction or _RULE_LIKE.search(head) is not None)
+    )
     if instruction or (foreign.is_foreign(head) and foreign.is_preference(head)):
-        kind = MEMORY_TYPE_SEMANTIC if _CONVENTION.search(head) else MEMORY_TYPE_PREFERENCE
+        kind = MEMORY_TYPE_SEMANTIC if convention else MEMORY_TYPE_PREFERENCE
     elif facts and facts[0].attribute.startswith(("preferred ", "called")):
         kind = MEMORY_TYPE_PREFERENCE
     elif facts and facts[0].attribute != ANY and kind == MEMORY_TYPE_EPISODIC:
@@ -60,6 +63,7 @@ def claims(text: str, facts: Sequence[Fact], *, subject: str, said: datetime, in
         )
         for fact in facts or [Fact("", "")]
     ]
+    made[0].convention = convention
     made[0].lasting = is_lasting(head)
     made[0].entities.extend(name for name in entities(head) if name.lower() != subject.lower())
     if dated.start and dated.end:

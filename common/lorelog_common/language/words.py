@@ -1,5 +1,6 @@
 """English words: spelling them one way, and the few inflections that the other rules need."""
 
+import functools
 import re
 
 
@@ -7,6 +8,7 @@ def wordset(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+@functools.lru_cache(maxsize=1024)
 def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE)
 

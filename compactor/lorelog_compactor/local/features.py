@@ -63,6 +63,7 @@ def features(piece: Piece, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         bool(piece.facts),
         any(fact.single_valued for fact in piece.facts),
         piece.aside,
+        piece.phrase,
         len(words) < 4,
         math.log1p(min(len(words), 40)) - 2,
     ]

@@ -12,8 +12,14 @@ from lorelog_common.language.words import KIN, pattern, straight
 
 _PRETENCE = pattern(r"(?:let's )?(?:imagine|pretend|suppose|role-?play|act as|you are (?:now )?an?)\b")
 _TAKEN_FOR_GRANTED = pattern(
-    rf"\b(?:(?:my|our) (?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:my|our) \d+[- ]years?[- ]old|(?:my|our) (?:\w+ ){{1,2}}(?:allergy|intolerance)"
-    r"|(?:my|our|the (?:new|increased|updated|reduced|revised|extended|recent|adjusted)) (?:[\w'-]+ ){0,5}[$€£]?\d)"
+    rf"\b(?:my|our) (?:(?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:\w+ ){{1,2}}(?:allergy|intolerance)|(?:[\w'-]+,? ){{0,5}}[$€£]?\d)"
+    r"|\bthe (?:new|increased|updated|reduced|revised|extended|recent|adjusted) (?:[\w'-]+ ){0,5}[$€£]?\d"
+    r"|\bthe (?:[\w'-]+ ){0,4}[\d.]+%"
+    r"|\b(?:the|my|our|it) (?:[\w'-]+ ){0,4}(?:is|was|got|been|it's) (?:rescheduled|moved|extended|shortened|raised|cut|\w+creased) to"
+)
+_OWN_DETAIL = pattern(
+    r"(?:(?:can|could) you )?(?:please )?(?:update|change|set) my "
+    r"((?:\w+ )?(?:e-?mail(?: address)?|address|phone(?: number)?|name|time ?zone)) to (.+?)[?.]?$"
 )
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
@@ -37,6 +43,8 @@ class Piece:
     """It was said in passing, inside a question or a request."""
     phrase: bool = False
     """It is a noun phrase, not a clause."""
+    asks: bool = False
+    """It is a question or a request. It is no memory, but may say what a problem was brought up for."""
     changed: bool = False
     """It is worded as a change, as with "no longer" or "I stopped"."""
     certain: bool = False
@@ -67,12 +75,18 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
     facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
-    if kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
+    if kind is Mood.REQUEST and (update := _OWN_DETAIL.match(text)):
+        stated = f"My {update[1]} is now {update[2]}"
+        yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
+    elif kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
         yield replace(
             piece, instruction=kind is Mood.INSTRUCTION, facts=() if for_once(text) and _wish(facts) else facts
         )
     elif kind is not Mood.HYPOTHETICAL:
-        yield from _in_passing(message, piece)
+        inside = list(_in_passing(message, piece))
+        if not inside:
+            yield replace(piece, asks=True)
+        yield from inside
 
 
 def _wish(facts: tuple[Fact, ...]) -> bool:
@@ -84,12 +98,17 @@ def _in_passing(message: str, asked: Piece) -> Iterator[Piece]:
     text = straight(asked.text)
     end = asked.start + len(text.rstrip("?!. "))
     reason = REASON.search(text)
-    if reason and _OWN.match(text, reason.end()):
+    granted = _TAKEN_FOR_GRANTED.search(text)
+    if granted and pattern(r"\b(?:if|would)\b").search(text, 0, granted.start()):
+        granted = None
+    if reason and not _OWN.match(text, reason.end()):
+        reason = None
+    if granted and (not reason or granted.end() <= reason.start()):
+        start, stop = asked.start + granted.start(), asked.start + reason.start() if reason else end
+        yield Piece(start, stop, message[start:stop], asked.sentence, aside=True, phrase=True)
+    if reason:
         for span in clauses(message, (asked.start + reason.end(), end)):
             yield from (replace(piece, aside=True) for piece in _read(message, span, asked.sentence))
     elif found := _AS_A.match(text):
         end = asked.start + found.end()
         yield Piece(asked.start, end, f"I am {asked.text[3 : found.end()]}", asked.sentence, aside=True)
-    elif (found := _TAKEN_FOR_GRANTED.search(text)) and not pattern(r"\b(?:if|would)\b").search(text, 0, found.start()):
-        start = asked.start + found.start()
-        yield Piece(start, end, message[start:end], asked.sentence, aside=True, phrase=True)

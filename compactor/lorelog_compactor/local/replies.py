@@ -59,7 +59,8 @@ def in_context(turn: Turn, before: Sequence[Turn]) -> list[Piece]:
         if not takes_back and not corrects:
             continue
         earlier = [piece for piece in found if piece.sentence == n - 1] if n else pieces(own[-1].text) if own else []
-        if earlier and corrects and (mended := _corrected(earlier, corrects["value"])):
+        earlier = [piece for piece in earlier if not piece.asks]
+        if earlier and corrects and (mended := _corrected(earlier, corrects["value"].rstrip(".!"))):
             new = [replace(piece, start=start, end=end, sentence=n, certain=True) for piece in mended]
             found = [piece for piece in found if piece.sentence != n] + new
         elif earlier and takes_back:

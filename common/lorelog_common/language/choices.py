@@ -1,0 +1,118 @@
+"""Attributes of what someone likes, uses and tells an agent to do."""
+
+import re
+
+from lorelog_common.language import known
+from lorelog_common.language.facts import Fact, normal, withdrawn
+from lorelog_common.language.said import PRONOUN, Said, head
+from lorelog_common.language.words import content, pattern
+
+_REJECTED = pattern(
+    r",? (?:over|rather than|instead of|not|from) .*| to (?:an? |the )?(?:aisle|window|middle|tabs|spaces).*"
+)
+_CONDITION = pattern(
+    r"\b(?:on|for|in|when|at|during) (?!(?:flights|planes|me|fly\w*|i fly|indent\w*|all|every\w*)\b)(.+)"
+)
+_SEVERAL_AT_ONCE = ("database", "programming language", "cloud", "operating system", "web framework", "front end")
+_FAN = r"am(?: not)? (?:an? (?:big |huge )?fan of|into|fond of|keen on)"
+_LIKE = r"(?:like|love|enjoy|adore|prefer|want(?=.*(?:seat|answers|replies)))"
+_WAYS_OF_HAVING = ("drinks", "eats", "plays", "uses", "takes", "has", "drives", "goes", "attends", "follows", "learns")
+
+
+def choice(text: str) -> Fact | None:
+    """The option that these words pick, where picking one gives up the others."""
+    text = _REJECTED.sub("", text)
+    for attribute, options in known.CHOICES:
+        if found := options.search(text):
+            if pattern(r"\b(?:and|or)\b").search(text) and attribute != "reply length":
+                return None
+            value = normal(found[1].lower().replace("-space", " space"))
+            # "Aisle seats on long flights" says nothing against window seats on short ones.
+            condition = _CONDITION.search(text, found.end())
+            name = f"preferred {attribute}" + (f" for {normal(condition[1])}" if condition else "")
+            return Fact(name, known.SAME_CHOICE.get(value, value), single_valued=True)
+    return None
+
+
+def tool(text: str, changed: bool) -> Fact | None:
+    """The tool that these words name, under its kind. People use several of a kind, so only a change replaces one."""
+    text = _REJECTED.sub("", text).lower().replace("vs code", "vscode").replace("postgresql", "postgres")
+    words = re.findall(r"\w+(?:\.\d+)*", text)
+    tools = [word for word in words if word in known.TOOLS]
+    if len(tools) != 1 or tools[0] not in words[:2]:
+        return None
+    name, kind = tools[0], known.TOOLS[tools[0]]
+    if version := re.search(rf"{name} v?(\d[\d.]*)", text):
+        return Fact(f"{name} version", version[1], changed)
+    if kind == "infrastructure":
+        return None
+    purpose = re.search(r"\b(?:for|at|on|in) (?:our |the |my )?(.+)", text)
+    if purpose and kind in _SEVERAL_AT_ONCE and not re.match(rf"{kind}|db|storage|hosting|everything", purpose[1]):
+        return Fact(f"{kind} for {normal(purpose[1])}", name, changed)
+    return Fact(kind, name, changed)
+
+
+def instruction(said: Said) -> list[Fact]:
+    text = pattern(r"^(?:(?:can|could|would) you |please |you (?:can|may|should) |i (?:want|would like) you to )+").sub(
+        "", said.text
+    )
+    if found := pattern(r"(do not |never |stop )?(?:call|calling|address|refer to) me (?:as )?([^,]+)").match(text):
+        return [withdrawn("called", found[2]) if found[1] else Fact("called", normal(head(found[2])), True)]
+    denial = pattern(r"(?:do not(?: ever)?|never|stop|avoid|no need to|no more|no|you do not (?:need|have) to) ").match(
+        text
+    )
+    rest = head(text[denial.end() :] if denial else text)
+    verb, _, thing = rest.partition(" ")
+    option = choice(rest) or (tool(thing, True) if verb.lower() in ("use", "using") else None)
+    if option:
+        return [withdrawn(option.attribute, option.value) if denial else option]
+    # "Stop adding emojis" and "use emojis" are about the same thing.
+    topic = normal(thing if pattern(r"(?:us(?:e|ing)|add(?:ing)?|includ(?:e|ing)|put(?:ting)?)$").match(verb) else rest)
+    if denial and verb.lower() in known.VERBS and topic == normal(rest):
+        topic = normal(f"{known.VERBS[verb.lower()]} {thing}")
+    return [Fact("instruction", topic, retracts=bool(denial))] if topic else []
+
+
+def attitude(said: Said) -> list[Fact]:
+    against = said.match(
+        rf"(?:(?:(?:do )?not|used to) {_LIKE}|(?=am not){_FAN}|hate|dislike|detest|can not stand"
+        r"|(?:have )?(?:gone|went) off|stopped (?:liking|enjoying)) (.+)"
+    )
+    found = against or said.match(rf"(?:{_LIKE}|{_FAN}|would (?:rather|prefer)(?: have)?) (.+)")
+    if not found or PRONOUN.match(found[1]) or not normal(found[1]):
+        return []
+    option = choice(found[1])
+    if against:
+        return [withdrawn("likes", found[1]), *([withdrawn(option.attribute, option.value)] if option else [])]
+    if option := option or (tool(found[1], said.changed) if "prefer" in said.text else None):
+        return [option]
+    liked, *rival = pattern(r" (?:over|rather than|instead of|to(?= \w+$)) ").split(found[1], maxsplit=1)
+    if rival and said.changed and not set(content(rival[0])) <= set(content(liked)):
+        return [Fact("likes", normal(liked)), withdrawn("likes", rival[0])]
+    return [Fact("likes", normal(found[1]))]
+
+
+def switch(said: Said) -> list[Fact]:
+    verbs = r"(?:have )?(?:switched|moved|migrated|changed|upgraded|downgraded)(?: over| back)?"
+    found = (
+        said.match(rf"{verbs}(?: [\w ]{{1,30}}?)? from (?P<old>.+?) to (?P<new>.+)")
+        or said.match(rf"{verbs}(?: (?:the|our|my) \w+| everything)? to (?:using )?(?P<new>.+?)(?: from (?P<old>.+))?$")
+        or said.match(r"(?:have )?(?:replaced|swapped|traded|ditched|dropped) (?P<old>.+?) (?:with|for) (?P<new>.+)")
+        or said.match(r"(?:use|am using|drink|drive|take) (?P<new>.+?) instead of (?P<old>.+)")
+    )
+    if not found or not normal(found["new"]) or PRONOUN.match(found["new"]):
+        return []
+    new = tool(found["new"], True) or choice(found["new"])
+    if not new and not found["old"]:
+        return []
+    new = new or Fact("uses", normal(found["new"]))
+    gone = given_up(found["old"] or "")
+    return [new, *(old for old in gone if not set(old.value.split()) <= set(new.value.split()))]
+
+
+def given_up(thing: str) -> list[Fact]:
+    """Retracts each way in which someone may have said that they had it."""
+    if not normal(thing) or PRONOUN.match(thing):
+        return []
+    option = tool(thing, False) or choice(thing)
+    return [withdrawn(option.attribute, option.value)] if option else [withdrawn(way, thing) for way in _WAYS_OF_HAVING]
