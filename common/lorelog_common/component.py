@@ -8,12 +8,14 @@ Each component's package has a module `component` with:
 Leaving the context is a graceful stop. Import heavy libraries inside `run`, so that listing settings stays quick.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from lorelog.transport import Transport
+from lorelog.transport.remote import RemoteTransport
 from lorelog_common import settings
 from lorelog_common.clock import Clock, wall_clock
 from lorelog_common.topics import Topics
@@ -44,6 +46,10 @@ class Environment:
     """Reaches both services, wherever they run, with a service's rights. Use `peers.acting(tenant=...)`."""
     flags: Mapping[str, object] = field(default_factory=dict)
     clock: Clock = wall_clock
+    address: str | None = None
+    """Where this process serves gRPC. None when it is embedded."""
+    replica: Callable[[str], Transport] = partial(RemoteTransport, forwarded=True)
+    """Connects to another replica by its address, to forward calls. The component closes what it makes."""
 
     def settings(self, group: type[T]) -> T:
         return settings.load(group, self.flags)

@@ -1,0 +1,64 @@
+"""Sessions and memory for AI agent fleets. Start with `connect`, or `lorelog.aio.connect`."""
+
+from lorelog import aio
+from lorelog.entries import Data, Entry
+from lorelog.errors import (
+    CompactionFailedError,
+    ConflictError,
+    FencedError,
+    InvalidInputError,
+    LimitError,
+    LorelogError,
+    NotFoundError,
+    PermissionDeniedError,
+    RunCancelledError,
+    SessionSealedError,
+    SetupError,
+    StaleContextError,
+    StepInDoubtError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from lorelog.events import Event, SessionInfo
+from lorelog.memories import Entity, Forgotten, Found, Item, Memory, Remembered, Source, Statement
+from lorelog.sync.client import Client, connect
+from lorelog.sync.run import Reply, Run
+from lorelog.sync.session import Session
+from lorelog.transport.remote import Tls
+
+__all__ = [
+    "Client",
+    "CompactionFailedError",
+    "ConflictError",
+    "Data",
+    "Entity",
+    "Entry",
+    "Event",
+    "FencedError",
+    "Forgotten",
+    "Found",
+    "InvalidInputError",
+    "Item",
+    "LimitError",
+    "LorelogError",
+    "Memory",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "Remembered",
+    "Reply",
+    "Run",
+    "RunCancelledError",
+    "Session",
+    "SessionInfo",
+    "SessionSealedError",
+    "SetupError",
+    "Source",
+    "StaleContextError",
+    "Statement",
+    "StepInDoubtError",
+    "Tls",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "aio",
+    "connect",
+]

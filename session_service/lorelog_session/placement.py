@@ -9,7 +9,7 @@ from lorelog_common.caller import Caller
 from lorelog_common.component import Environment
 from lorelog_session.journal import SqliteJournal
 from lorelog_session.settings import SessionSettings
-from lorelog_session.shard import Shard
+from lorelog_session.shard import OnHandOff, Shard
 from lorelog_session.store.store import Store
 
 STORE_FILE = "sessions.db"
@@ -54,9 +54,9 @@ class OneShard:
 
 
 @asynccontextmanager
-async def embedded(env: Environment, settings: SessionSettings) -> AsyncIterator[Placement]:
+async def embedded(env: Environment, settings: SessionSettings, on_hand_off: OnHandOff) -> AsyncIterator[Placement]:
     with closing(Store(env.folder / STORE_FILE, settings, durable=True)) as store:
-        shard = Shard(store, SqliteJournal(store.db), settings, env.clock)
+        shard = Shard(store, SqliteJournal(store.db), settings, env.clock, on_hand_off)
         try:
             yield OneShard(shard)
         finally:

@@ -8,18 +8,21 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from lorelog.errors import LimitError, LorelogError, UnavailableError
-from lorelog.v1.events_pb2 import RUN_PHASE_STARTED
+from lorelog.v1.events_pb2 import RUN_PHASE_STARTED, Event
 from lorelog_common.clock import Clock
 from lorelog_common.limits import MIB
 from lorelog_session.journal import Call, Journal
 from lorelog_session.leases import Leases
 from lorelog_session.settings import SessionSettings
 from lorelog_session.signals import Signals
+from lorelog_session.store.log import Log
 from lorelog_session.store.store import Changes, Store
 from lorelog_session.transaction import Transaction
 
 T = TypeVar("T")
 Operation = Callable[[Transaction], T]
+OnHandOff = Callable[[Log, Event], None]
+"""Told of each hand-off once it is committed."""
 
 _BATCH_CALLS = 1000
 _BATCH_BYTES = MIB
@@ -40,10 +43,13 @@ class _Spoiled(Exception):
 class Shard:
     """Serves the sessions of one partition for as long as this process owns it."""
 
-    def __init__(self, store: Store, journal: Journal, settings: SessionSettings, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, journal: Journal, settings: SessionSettings, clock: Clock, on_hand_off: OnHandOff
+    ) -> None:
         self.store, self.journal = store, journal
         self.appended, self.restated = Signals(), Signals()
         """By incarnation: any new event, and any that was more than a plain write."""
+        self._on_hand_off = on_hand_off
         self._settings, self._clock = settings, clock
         self._leases = Leases(clock())
         self._queue: deque[_Write] = deque()
@@ -172,6 +178,8 @@ class Shard:
             for log, event in changes.added:
                 if event.run.phase > RUN_PHASE_STARTED:
                     self._leases.drop(log.incarnation, event.run_id)
+                elif event.HasField("hand_off"):
+                    self._on_hand_off(log, event)
 
 
 def _store_error(error: sqlite3.Error) -> LorelogError:

@@ -42,6 +42,17 @@ class Status(msgspec.Struct):
     scored: int = 0
     """The `compacted` event with the scores of the latest range."""
     scored_through: int = 0
+    restoring_through: int = 0
+
+    @property
+    def restoring(self) -> bool:
+        """It is a copy that is not whole yet, and any other write would take the place of one still to come."""
+        return self.head < self.restoring_through
+
+    @property
+    def settled(self) -> bool:
+        """Whether memory has applied all that was written."""
+        return self.written <= self.handed_off and not self.unanswered
 
     def apply(self, event: pb.Event, kind: str) -> bool:
         """Folds in the next event.
@@ -65,6 +76,7 @@ class Status(msgspec.Struct):
         match kind:
             case "created":
                 self.handed_off, self.written_us = event.seq - 1, event.time_us
+                self.restoring_through = event.created.restoring_through
                 if event.created.lifetime_us:
                     self.deadline_us = event.time_us + event.created.lifetime_us
             case "sealed":

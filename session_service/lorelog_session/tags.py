@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from lorelog.v1.events_pb2 import Event, FrameworkData
-from lorelog_session import context
 
 PINNED = "pinned"
 ROLLBACK = "rollback"
+SUMMARY = "summary"
 PERISHABLE = "perishable"
 """Messages, state changes and finished steps that can go stale."""
 
@@ -46,6 +46,11 @@ def stream(stream_id: str) -> str:
     return f"stream:{stream_id}"
 
 
+def layouts(agent: str, format: str) -> str:
+    """The boundaries and notes that record how one agent's context in one format is laid out."""
+    return f"context:{format}:{agent}"
+
+
 def framework(data: FrameworkData) -> str:
     return f"data:{len(data.framework)}:{data.framework}{data.key}"
 
@@ -80,5 +85,9 @@ def tags_of(event: Event, kind: str) -> Iterable[str]:
             yield run(event.run_id)
         case "framework":
             yield framework(event.framework)
-        case "note" | "boundary" | "summary":
-            yield from context.tags_of(event)
+        case "summary":
+            yield SUMMARY
+        case "boundary":
+            yield layouts(event.boundary.agent, event.boundary.format)
+        case "note" if event.note.HasField("layout"):
+            yield layouts(event.note.agent, event.note.format)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from lorelog.errors import NotFoundError, UnavailableError
+from lorelog.errors import ConflictError, NotFoundError, UnavailableError
 from lorelog.v1.events_pb2 import Event
 from lorelog_common.caller import Caller
 from lorelog_session.kinds import kind_of
@@ -46,6 +46,8 @@ class Transaction:
 
     def add(self, log: Log, event: Event, kind: str) -> int:
         """Numbers, times and stores the session's next event."""
+        if log.status.restoring:
+            raise ConflictError(f"the session {log.id!r} is half copied: run `lorelog copy` again to finish it")
         event.seq = seq = log.head + 1
         event.time_us = max(self.now_us, log.status.time_us)
         self.store.add(log, event, kind, self.origin)

@@ -8,7 +8,7 @@ from lorelog import exactjson
 from lorelog.aio import memory_requests as build
 from lorelog.aio.memory_requests import arguments, named
 from lorelog.aio.rpc import Rpc
-from lorelog.errors import InvalidInputError
+from lorelog.arguments import whole
 from lorelog.memories import Item
 from lorelog.times import Duration
 from lorelog.v1 import store_pb2 as pb
@@ -24,8 +24,8 @@ def _labels(namespace: Namespace) -> Sequence[str]:
 
 
 def _check_window(limit: int | None, offset: int) -> None:
-    if offset < 0 or (limit or 0) < 0:
-        raise InvalidInputError("limit and offset must not be negative")
+    whole(limit or 0, "limit")
+    whole(offset, "offset", most=2**31)
 
 
 class Store:

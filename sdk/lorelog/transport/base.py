@@ -27,6 +27,10 @@ class Transport(Protocol):
         """The same connections, used for another tenant or with another token. It needs no closing."""
         ...
 
+    async def open(self) -> None:
+        """Does what can fail early. Calls work without it."""
+        ...
+
     async def close(self) -> None: ...
 
 

@@ -683,6 +683,7 @@ class Created(_message.Message):
     REMEMBER_FIELD_NUMBER: _builtins.int
     PARENT_ID_FIELD_NUMBER: _builtins.int
     PARENT_INCARNATION_FIELD_NUMBER: _builtins.int
+    RESTORING_THROUGH_FIELD_NUMBER: _builtins.int
     user: _builtins.str
     """Whose session it is. Without a user it gives no memories."""
     agent: _builtins.str
@@ -693,6 +694,8 @@ class Created(_message.Message):
     parent_id: _builtins.str
     """For a fork: its parent, whose events before this one it shares."""
     parent_incarnation: _builtins.str
+    restoring_through: _builtins.int
+    """Only on the events topic: the session is a copy, which is whole once it has this `seq`."""
     def __init__(
         self,
         *,
@@ -702,10 +705,11 @@ class Created(_message.Message):
         remember: _builtins.bool = ...,
         parent_id: _builtins.str = ...,
         parent_incarnation: _builtins.str = ...,
+        restoring_through: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "lifetime_us", b"lifetime_us", "parent_id", b"parent_id", "parent_incarnation", b"parent_incarnation", "remember", b"remember", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "lifetime_us", b"lifetime_us", "parent_id", b"parent_id", "parent_incarnation", b"parent_incarnation", "remember", b"remember", "restoring_through", b"restoring_through", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -526,6 +526,7 @@ class ReadEventsRequest(_message.Message):
     VISIBLE_ONLY_FIELD_NUMBER: _builtins.int
     WITH_KEY_FIELD_NUMBER: _builtins.int
     WITH_KEY_PREFIX_FIELD_NUMBER: _builtins.int
+    APPROVALS_OF_FIELD_NUMBER: _builtins.int
     SEQS_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
@@ -538,6 +539,8 @@ class ReadEventsRequest(_message.Message):
     newest_first: _builtins.bool
     visible_only: _builtins.bool
     """Leave out what is rolled back."""
+    approvals_of: _builtins.str
+    """Only the approval requests and answers of the call with this key."""
     @_builtins.property
     def kinds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these bodies, by their field names in Event."""
@@ -568,15 +571,16 @@ class ReadEventsRequest(_message.Message):
         visible_only: _builtins.bool = ...,
         with_key: _events_pb2.FrameworkData | None = ...,
         with_key_prefix: _events_pb2.FrameworkData | None = ...,
+        approvals_of: _builtins.str = ...,
         seqs: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["framework_data", b"framework_data", "with_key", b"with_key", "with_key_prefix", b"with_key_prefix"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approvals_of", b"approvals_of", "lookup", b"lookup", "with_key", b"with_key", "with_key_prefix", b"with_key_prefix"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "framework_data", b"framework_data", "incarnation", b"incarnation", "kinds", b"kinds", "known_head", b"known_head", "limit", b"limit", "newest_first", b"newest_first", "seqs", b"seqs", "session_id", b"session_id", "through", b"through", "visible_only", b"visible_only", "with_key", b"with_key", "with_key_prefix", b"with_key_prefix"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "approvals_of", b"approvals_of", "incarnation", b"incarnation", "kinds", b"kinds", "known_head", b"known_head", "limit", b"limit", "lookup", b"lookup", "newest_first", b"newest_first", "seqs", b"seqs", "session_id", b"session_id", "through", b"through", "visible_only", b"visible_only", "with_key", b"with_key", "with_key_prefix", b"with_key_prefix"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_framework_data: _TypeAlias = _typing.Literal["with_key", "with_key_prefix"]  # noqa: Y015
-    _WhichOneofArgType_framework_data: _TypeAlias = _typing.Literal["framework_data", b"framework_data"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_framework_data) -> _WhichOneofReturnType_framework_data | None: ...
+    _WhichOneofReturnType_lookup: _TypeAlias = _typing.Literal["with_key", "with_key_prefix", "approvals_of"]  # noqa: Y015
+    _WhichOneofArgType_lookup: _TypeAlias = _typing.Literal["lookup", b"lookup"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_lookup) -> _WhichOneofReturnType_lookup | None: ...
 
 Global___ReadEventsRequest: _TypeAlias = ReadEventsRequest  # noqa: Y015
 
@@ -708,7 +712,10 @@ class GetStateResponse(_message.Message):
 
     SLOTS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
+    at: _builtins.int
+    """Ask for the next page at this `seq`, so that all pages show one moment."""
     @_builtins.property
     def slots(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """The `state` event that gave each slot its value, by name."""
@@ -718,10 +725,11 @@ class GetStateResponse(_message.Message):
         *,
         slots: _abc.Iterable[_events_pb2.Event] | None = ...,
         next_page_token: _builtins.str = ...,
+        at: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "slots", b"slots"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "next_page_token", b"next_page_token", "slots", b"slots"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1191,8 +1199,11 @@ class RestoreSessionRequest(_message.Message):
     SESSION_ID_FIELD_NUMBER: _builtins.int
     INCARNATION_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
+    SOURCE_HEAD_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
+    source_head: _builtins.int
+    """The head at the source. Until the copy reaches it, nothing else can write to the session."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """The session's own events in order, the first call starting with `created`. Those already there are skipped."""
@@ -1203,10 +1214,11 @@ class RestoreSessionRequest(_message.Message):
         session_id: _builtins.str = ...,
         incarnation: _builtins.str = ...,
         events: _abc.Iterable[_events_pb2.Event] | None = ...,
+        source_head: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "incarnation", b"incarnation", "session_id", b"session_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "incarnation", b"incarnation", "session_id", b"session_id", "source_head", b"source_head"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

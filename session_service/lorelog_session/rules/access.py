@@ -16,13 +16,12 @@ def root_of(session_id: str) -> str:
     return session_id.partition(FORK_MARK)[0]
 
 
+def fork_id(parent_id: str, name: str) -> str:
+    return root_of(parent_id) + FORK_MARK + name
+
+
 def reaches(caller: Caller, session_id: str) -> bool:
     return caller.session is None or caller.session in (session_id, root_of(session_id))
-
-
-def require_session(caller: Caller, session_id: str) -> None:
-    if not reaches(caller, session_id):
-        raise PermissionDeniedError("the token is for another session")
 
 
 def require_to_append(caller: Caller, event: Event, kind: str) -> None:

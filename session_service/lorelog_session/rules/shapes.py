@@ -4,10 +4,10 @@ from datetime import datetime
 
 from lorelog import exactjson
 from lorelog.errors import InvalidInputError, LimitError
+from lorelog.formats import FORMATS
 from lorelog.v1 import events_pb2 as pb
 from lorelog_common.limits import Limits
 
-FORMATS = ("openai", "responses", "anthropic", "gemini", "langchain")
 LONGEST_US = 1000 * 365 * 86400 * 1_000_000
 _MOST_DEPENDENCIES = 1000
 _JSON_NAMES = {dict: "an object", str: "a string"}
@@ -60,6 +60,11 @@ def check_step(step: pb.Step, limits: Limits) -> None:
     _check_freshness(step.freshness, limits)
     if step.args_json:
         exactjson.parse(step.args_json, "a step's arguments")
+
+
+def check_restored(event: pb.Event) -> None:
+    """A copied event was checked where it was written. This only keeps a page of messages readable."""
+    _json(event, "a restored event", optional=not event.HasField("message"))
 
 
 def check_duration(microseconds: int, name: str) -> None:

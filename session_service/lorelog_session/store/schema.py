@@ -14,6 +14,7 @@ MIGRATIONS = (
         forked_at INTEGER NOT NULL,
         status BLOB,        -- status.Status, as of the last event that was not a plain write
         sealed_us INTEGER,
+        settled INTEGER,    -- Status.settled, as of `status`
         score REAL,
         due_us INTEGER,     -- when the keeper must next look
         UNIQUE (tenant, id)

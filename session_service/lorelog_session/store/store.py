@@ -1,6 +1,5 @@
 """The fold from events into the index. A writer and a standby both go through it."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -101,6 +100,8 @@ class Store:
         if log.advance(event, kind):
             self._save(log, event)
         due_us = look_by(event, kind, self._settings)
+        if event.seq == log.status.restoring_through:
+            due_us = 0
         if due_us is not None and (log.due_us is None or due_us < log.due_us):
             self.set_due(log, due_us)
 
@@ -131,6 +132,9 @@ class Store:
         self.changes.restated.add(log.incarnation)
 
     def _insert(self, log: Log, event: Event, kind: str, origin: int) -> None:
+        if kind == "created" and event.created.restoring_through:  # the status holds it, and the copy stays exact
+            event = Event.FromString(event.SerializeToString())
+            event.created.restoring_through = 0
         json = event.json
         event.ClearField("json")
         row = (log.key, event.seq, NUMBERS[kind], event.id or None, origin, event.SerializeToString(), json)
@@ -154,7 +158,8 @@ class Store:
 
     def _save(self, log: Log, event: Event) -> None:
         self.changes.restated.add(log.incarnation)
-        self.db.execute("UPDATE sessions SET status = ? WHERE key = ?", (_encode_status(log.status), log.key))
+        row = (_encode_status(log.status), log.status.settled, log.key)
+        self.db.execute("UPDATE sessions SET status = ?, settled = ? WHERE key = ?", row)
         if event.HasField("sealed"):
             self.db.execute("UPDATE sessions SET sealed_us = ? WHERE key = ?", (event.time_us, log.key))
         elif log.status.scored == event.seq:
@@ -178,7 +183,9 @@ class Store:
     def _lineage(self, key: int | None) -> list[Segment]:
         segments, through = [], FOREVER
         while key is not None:
-            parent, forked_at = self.db.execute("SELECT parent, forked_at FROM sessions WHERE key = ?", (key,)).fetchone()
+            parent, forked_at = self.db.execute(
+                "SELECT parent, forked_at FROM sessions WHERE key = ?", (key,)
+            ).fetchone()
             if forked_at < through:
                 segments.append((key, forked_at, through))
             key, through = parent, min(through, forked_at)

@@ -1,0 +1,112 @@
+"""Calling the services of this process. Every call comes through here, over gRPC or not."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Awaitable
+from contextlib import aclosing
+from typing import Any
+
+from google.protobuf.message import Message
+
+from lorelog.errors import LorelogError, UnauthenticatedError, UnavailableError
+from lorelog.times import SECOND
+from lorelog.transport import METHODS, Method, wire
+from lorelog_common.caller import Caller
+from lorelog_common.clock import Clock
+from lorelog_common.component import Component
+from lorelog_common.logs import get_logger
+
+_DRAIN = 5.0
+_WAIT_FIELDS = {
+    method.request: name
+    for method in METHODS.values()
+    for name in ("wait", "wait_us")
+    if hasattr(method.request(), name)
+}
+logger = get_logger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, clock: Clock) -> None:
+        self.services: dict[str, Component] = {}
+        self.expected: set[str] = set()
+        """Services that this process runs, though they may be starting or stopping."""
+        self._clock = clock
+        self._busy = Counter[str]()
+
+    async def withdraw(self, component: str) -> None:
+        """Takes no more calls for a service, and gives those in progress a moment to end."""
+        self.services.pop(component, None)
+        for _ in range(round(_DRAIN / 0.01)):
+            if not self._busy[component]:
+                return
+            await asyncio.sleep(0.01)
+
+    def require_valid(self, caller: Caller) -> None:
+        """A token is checked when a stream opens, and may run out while it is open."""
+        if caller.expires_us is not None and caller.expires_us <= self._clock():
+            raise _expired()
+
+    def begin(self, method: Method, request: Message, caller: Caller) -> Awaitable[Any]:
+        """Pass whatever this or its result raises to `explain`."""
+        started: Awaitable[Any] = self._handler(method)(request, caller)
+        return started
+
+    async def call(self, method: Method, request: Message, caller: Caller) -> Any:
+        weight = not is_open_ended(request)
+        self._busy[method.component] += weight
+        try:
+            return await self.begin(method, request, caller)
+        except LorelogError:
+            raise
+        except Exception as error:
+            raise explain(error, method) from error
+        finally:
+            self._busy[method.component] -= weight
+
+    async def stream(self, method: Method, request: Message, caller: Caller) -> AsyncGenerator[Any, None]:
+        """It ends when the caller's token does."""
+        try:
+            async with aclosing(self._handler(method)(request, caller)) as responses:
+                while (response := await self._next(responses, caller)) is not None:
+                    yield response
+        except LorelogError:
+            raise
+        except Exception as error:
+            raise explain(error, method) from error
+
+    async def _next(self, responses: AsyncGenerator[Any, None], caller: Caller) -> Any:
+        if caller.expires_us is None:
+            return await anext(responses, None)
+        self.require_valid(caller)
+        try:
+            async with asyncio.timeout((caller.expires_us - self._clock()) / SECOND):
+                return await anext(responses, None)
+        except TimeoutError:
+            raise _expired() from None
+
+    def _handler(self, method: Method) -> Any:
+        if (service := self.services.get(method.component)) is None:
+            if method.component in self.expected:
+                raise UnavailableError(f"the {method.component} service is starting or stopping")
+            raise wire.unserved(method.component, "this server")
+        return getattr(service, method.handler)
+
+
+def is_open_ended(request: Message) -> bool:
+    """Whether the call asks to be held until something happens. A stop does not wait for those."""
+    name = _WAIT_FIELDS.get(type(request))
+    return name is not None and bool(getattr(request, name))
+
+
+def _expired() -> UnauthenticatedError:
+    return UnauthenticatedError("the token has expired", {"expired": "in use"})
+
+
+def explain(error: BaseException, method: Method) -> LorelogError:
+    if isinstance(error, LorelogError):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return UnavailableError("the server is stopping")
+    logger.error("a call failed unexpectedly", rpc=method.name, exc_info=error)
+    return LorelogError(f"{method.name} failed with an unexpected {type(error).__name__}: the server's log has more")

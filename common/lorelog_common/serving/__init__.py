@@ -1,0 +1,1 @@
+"""Serving this process's services over gRPC."""

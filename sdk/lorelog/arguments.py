@@ -1,0 +1,31 @@
+"""Checks of a caller's arguments, so that a mistake is named instead of surfacing from protobuf."""
+
+from collections.abc import Iterable
+
+from lorelog.errors import InvalidInputError
+
+
+def text(value: object, name: str) -> str:
+    """An id or a name. It is compared as exact bytes, so it must have some."""
+    if not isinstance(value, str) or not value:
+        raise InvalidInputError(f"{name} must be a string that is not empty, not {value!r}")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise InvalidInputError(f"{name} holds a lone surrogate: {value!r}") from None
+    return value
+
+
+def optional_text(value: object, name: str) -> str | None:
+    return None if value is None else text(value, name)
+
+
+def texts(values: str | Iterable[str], name: str) -> list[str]:
+    return [text(value, name) for value in ([values] if isinstance(values, str) else values)]
+
+
+def whole(value: object, name: str, *, least: int = 0, most: int = 1 << 62) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
+        raise InvalidInputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return value

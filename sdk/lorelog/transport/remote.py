@@ -1,0 +1,191 @@
+"""Reaching the services over gRPC."""
+
+import asyncio
+import copy
+import os
+import re
+from collections.abc import AsyncGenerator, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from lorelog.errors import InvalidInputError, SetupError, UnavailableError
+from lorelog.transport import wire
+from lorelog.transport.base import METHODS, Method, R
+from lorelog.transport.multiplex import CARRIED, LARGEST_CALL, Multiplexer
+
+Token = str | Callable[[], str]
+"""A token, or a function that gives the current one."""
+
+_ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):\d{1,5}")
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
+_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_send_message_length", 65 << 20),
+    ("grpc.keepalive_time_ms", 5000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_retries", 0),
+)
+
+
+def is_address(target: object) -> bool:
+    """Whether a target is `host:port`. Anything else names a folder."""
+    return isinstance(target, str) and _ADDRESS.fullmatch(target) is not None
+
+
+def is_loopback(address: str) -> bool:
+    return _LOOPBACK.fullmatch(address) is not None
+
+
+@dataclass(frozen=True)
+class Tls:
+    """Paths of PEM files. Without `ca` the system's authorities are trusted; `cert` and `key` are for mutual TLS."""
+
+    ca: str | os.PathLike[str] | None = None
+    cert: str | os.PathLike[str] | None = None
+    key: str | os.PathLike[str] | None = None
+    server_name: str | None = None
+    """The name to expect in the server's certificate, if it is not the address's host."""
+
+    def credentials(self) -> grpc.ChannelCredentials:
+        if bool(self.cert) != bool(self.key):
+            raise SetupError("mutual TLS needs both a certificate and its key")
+        try:
+            ca, cert, key = (Path(path).read_bytes() if path else None for path in (self.ca, self.cert, self.key))
+        except OSError as error:
+            raise SetupError(f"cannot read {error.filename}: {error.strerror}") from None
+        return grpc.ssl_channel_credentials(ca, key, cert)
+
+
+class _Link:
+    """One connection. gRPC ties it to an event loop."""
+
+    def __init__(self, address: str, tls: Tls | None) -> None:
+        options: list[tuple[str, Any]] = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(address)))]
+        if tls is None:
+            self.channel = grpc.aio.insecure_channel(address, options)
+        else:
+            if tls.server_name:
+                options.append(("grpc.ssl_target_name_override", tls.server_name))
+            self.channel = grpc.aio.secure_channel(address, tls.credentials(), options)
+        self.address = address
+        self.multiplexers: dict[object, Multiplexer] = {}
+
+    def multiplexer(self, metadata: object) -> Multiplexer:
+        if (found := self.multiplexers.get(metadata)) is None:
+            on_end = partial(self.multiplexers.pop, metadata, None)
+            found = self.multiplexers[metadata] = Multiplexer(self.channel, metadata, self.address, on_end)
+        return found
+
+    async def close(self) -> None:
+        for multiplexer in [*self.multiplexers.values()]:
+            multiplexer.end()
+        await self.channel.close(None)
+
+
+class RemoteTransport:
+    """It may be used from any event loop, and has a connection in each."""
+
+    def __init__(
+        self,
+        addresses: str | Mapping[str, str],
+        *,
+        token: Token | None = None,
+        tenant: str | None = None,
+        tls: Tls | None = None,
+        forwarded: bool = False,
+    ) -> None:
+        """`addresses` is one for both services, or one for each of "session" and "memory"."""
+        self._addresses = dict.fromkeys(("session", "memory"), addresses) if isinstance(addresses, str) else addresses
+        for address in self._addresses.values():
+            if not is_address(address):
+                raise InvalidInputError(f"{address!r} is not an address of the form host:port")
+        self._token, self._tenant, self._tls, self._forwarded = token, tenant, tls, forwarded
+        self._links: dict[tuple[asyncio.AbstractEventLoop, str], _Link] = {}
+
+    def acting(self, *, tenant: str | None = None, token: str | None = None) -> "RemoteTransport":
+        sibling = copy.copy(self)
+        sibling._tenant, sibling._token = tenant or self._tenant, token or self._token
+        return sibling
+
+    async def call(self, request: Message, reply: type[R], timeout: float) -> R:
+        method = METHODS[type(request)]
+        link = self._link(method)
+        response: R
+        if method.handler in CARRIED and (size := request.ByteSize()) <= LARGEST_CALL:
+            response = await link.multiplexer(self._metadata()).call(method, request, size, timeout)
+            return response
+        rpc = link.channel.unary_unary(method.path, method.request.SerializeToString, reply.FromString)
+        try:
+            response = await rpc(request, timeout=timeout, metadata=self._metadata())
+        except grpc.aio.AioRpcError as error:
+            raise wire.from_grpc(error, method, link.address) from None
+        except asyncio.CancelledError:
+            _raise_if_closed_meanwhile()
+            raise
+        return response
+
+    async def stream(self, request: Message, reply: type[R]) -> AsyncGenerator[R, None]:
+        method = METHODS[type(request)]
+        link = self._link(method)
+        rpc = link.channel.unary_stream(method.path, method.request.SerializeToString, reply.FromString)
+        call = rpc(request, metadata=self._metadata())
+        try:
+            while isinstance(response := await call.read(), reply):
+                yield response
+        except grpc.aio.AioRpcError as error:
+            raise wire.from_grpc(error, method, link.address) from None
+        except asyncio.CancelledError:
+            _raise_if_closed_meanwhile()
+            raise
+        finally:
+            call.cancel()
+
+    async def open(self) -> None:
+        if self._tls:
+            self._tls.credentials()
+
+    async def close(self) -> None:
+        while self._links:
+            (loop, _), link = self._links.popitem()
+            if loop is asyncio.get_running_loop():
+                await link.close()
+            elif loop.is_running():
+                asyncio.run_coroutine_threadsafe(link.close(), loop)
+
+    def _link(self, method: Method) -> _Link:
+        key = asyncio.get_running_loop(), self._addresses[method.component]
+        if (link := self._links.get(key)) is None:
+            for dead in [each for each in [*self._links] if each[0].is_closed()]:
+                self._links.pop(dead, None)
+            link = self._links[key] = _Link(key[1], self._tls)
+        return link
+
+    def _metadata(self) -> Any:
+        metadata: list[tuple[str, str | bytes]] = []
+        if token := self._token() if callable(self._token) else self._token:
+            token = token.strip()
+            if not (token.isascii() and token.isprintable()):
+                raise InvalidInputError("the token holds characters that no token has")
+            metadata.append(("authorization", f"Bearer {token}"))
+        if self._tenant is not None:
+            metadata.append((wire.TENANT_KEY, self._tenant.encode()))
+        if self._forwarded:
+            metadata.append((wire.FORWARDED_KEY, "1"))
+        return tuple(metadata)
+
+
+def _raise_if_closed_meanwhile() -> None:
+    """gRPC reports a closed channel as a cancellation, though nobody cancelled the task."""
+    if (task := asyncio.current_task()) and not task.cancelling():
+        raise UnavailableError("the connection was closed during the call") from None

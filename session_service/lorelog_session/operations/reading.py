@@ -1,0 +1,116 @@
+"""Reading a session, a bounded page at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from lorelog.errors import LimitError
+from lorelog.v1 import session_pb2 as rpc
+from lorelog.v1.events_pb2 import Event
+from lorelog_common.caller import Caller
+from lorelog_common.limits import MIB
+from lorelog_session import tags
+from lorelog_session.kinds import kind_of
+from lorelog_session.rules import access, lifecycle, slots
+from lorelog_session.store.log import Log, View
+from lorelog_session.transaction import Transaction
+
+PAGE_EVENTS = 10_000
+PAGE_BYTES = 2 * MIB
+_MESSAGE_PAGE_BYTES = MIB // 2
+"""Smaller, so that a client decodes one page while the next is read and sent."""
+
+
+def info(log: Log, tx: Transaction) -> rpc.SessionInfo:
+    first, status = log.first_event, log.status
+    failed = sum(waiting.failed for waiting in status.unanswered.values())
+    return rpc.SessionInfo(
+        id=log.id,
+        tenant=log.tenant,
+        incarnation=log.incarnation,
+        created=first.created,
+        created_us=first.time_us,
+        updated_us=status.written_us,
+        head=log.head,
+        sealed=not lifecycle.is_open(status, tx.now_us, tx.settings, tx.lease_end(log)),
+        forked_at=log.forked_at,
+        pending_hand_offs=len(status.unanswered) - failed,
+        failed_hand_offs=failed,
+        scores=log.event(status.scored).compacted.scores if status.scored else None,
+        runs={run.agent: run_id for run_id, run in status.runs.items()},
+    )
+
+
+def get_session(request: rpc.GetSessionRequest, caller: Caller, tx: Transaction) -> rpc.GetSessionResponse:
+    return rpc.GetSessionResponse(session=info(tx.open(request, caller, request.known_head), tx))
+
+
+def page(events: Iterable[Event], caller: Caller, limit: int = PAGE_EVENTS) -> tuple[list[Event], bool]:
+    """The first events, as the caller may see them, and whether the page filled up."""
+    taken, size, whole = [], 0, access.sees_everything(caller)
+    for event in events:
+        taken.append(event if whole else access.as_shown_to(caller, event))
+        size += event.ByteSize()
+        if len(taken) >= limit or size >= PAGE_BYTES:
+            return taken, True
+    return taken, False
+
+
+def read_events(request: rpc.ReadEventsRequest, caller: Caller, tx: Transaction) -> rpc.ReadEventsResponse:
+    log = tx.open(request, caller, request.known_head)
+    events, more = page(_select(log, request), caller, min(request.limit or PAGE_EVENTS, PAGE_EVENTS))
+    return rpc.ReadEventsResponse(events=events, more=more, head=log.head)
+
+
+def _select(log: Log, request: rpc.ReadEventsRequest) -> Iterator[Event]:
+    after, through, newest_first = min(request.after, log.head), request.through or log.head, request.newest_first
+    seqs: Iterable[int]
+    if len(request.seqs) > PAGE_EVENTS:
+        raise LimitError(f"at most {PAGE_EVENTS:,} events can be named in one read")
+    if request.seqs:
+        seqs = sorted({seq for seq in request.seqs if after < seq <= min(through, log.head)}, reverse=newest_first)
+    elif lookup := request.WhichOneof("lookup"):
+        sought = getattr(request, lookup)
+        tag = tags.approval(sought) if lookup == "approvals_of" else tags.framework(sought)
+        seqs = log.tagged_seqs(tag, after, through, prefix=lookup == "with_key_prefix", newest_first=newest_first)
+    else:
+        return log.events(
+            after=after,
+            through=through,
+            kinds=request.kinds,
+            newest_first=newest_first,
+            visible_only=request.visible_only,
+        )
+    events = (event for event in map(log.event, seqs) if not request.kinds or kind_of(event) in request.kinds)
+    return filter(log.is_visible, events) if request.visible_only else events
+
+
+def get_state(request: rpc.GetStateRequest, caller: Caller, tx: Transaction) -> rpc.GetStateResponse:
+    view = tx.open(request, caller, request.known_head).at(request.at)
+    current = slots.current(view, after_name=request.page_token)
+    if not access.sees_everything(caller):
+        current = (event for event in current if not event.state.private)
+    events, more = page(current, caller)
+    return rpc.GetStateResponse(slots=events, next_page_token=events[-1].state.name if more else "", at=view.head)
+
+
+def start_of_last(view: View, count: int) -> int:
+    """The `seq` after which the last so many messages come."""
+    newest_first = view.rows("seq", 0, None, ["message"], True, True)
+    return int(next(islice(newest_first, count, None), (0,))[0]) if count else 0
+
+
+def message_page(view: View, after: int) -> tuple[bytes, int]:
+    """A JSON array of the next messages, and where to go on from: the head once there are no more."""
+    parts, size = [], 0
+    for seq, json in view.rows("seq, json", after, None, ["message"], False, True):
+        parts.append(json)
+        size += len(json)
+        if size >= _MESSAGE_PAGE_BYTES:
+            after = seq
+            break
+    else:
+        after = view.head
+    if parts:
+        parts[0] = b"[" + parts[0]
+        parts[-1] += b"]"
+    return b",".join(parts), after
