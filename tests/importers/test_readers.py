@@ -88,6 +88,13 @@ def test_messages_that_name_sessions_are_kept_apart_with_their_times():
     assert said[0].day == 1
 
 
+def test_a_role_or_time_that_cannot_be_understood_is_reported():
+    rows = [{"role": "User ", "content": "a"}, {"role": "guest", "content": "b"}, CHAT[1] | {"date": "01/02/2024"}]
+    [transcript], problems = read(lines(rows))
+    assert [turn.message["role"] for turn in transcript.turns] == ["user", "guest", "user"]
+    assert [problem.line for problem in problems] == [2, 3]
+
+
 def test_a_broken_chain_gives_every_good_record_and_names_each_fault():
     [transcript], problems = read(lines(BROKEN_CHAIN))
     assert texts(transcript.turns) == ["one", "two", "three", "four"]

@@ -11,6 +11,7 @@ import click
 
 import lorelog
 from lorelog.errors import NotFoundError
+from lorelog.transport.remote import is_address
 from lorelog_common import settings
 
 DEFAULT_FOLDER = "./lorelog-data"
@@ -42,10 +43,9 @@ class Target:
 
     @property
     def folder(self) -> Path | None:
-        host, _, port = self.at.rpartition(":")
-        return None if host and port.isdigit() and "/" not in host else Path(self.at).expanduser()
+        return None if is_address(self.at) else Path(self.at).expanduser()
 
-    def connect(self, *, create: bool = False) -> "lorelog.Client":
+    def connect(self, *, create: bool = False) -> lorelog.Client:
         """Only a command that adds data passes `create`: a mistyped folder must not read as an empty one."""
         return lorelog.connect(self.at, **self.arguments(create=create))
 

@@ -93,8 +93,8 @@ class Bar:
     def advance(self, steps: int = 1) -> None:
         self._display.advance(self._task, steps)
 
-    def update(self, done: int | None = None, total: int | None = None) -> None:
-        self._display.update(self._task, completed=done, total=total)
+    def update(self, done: int | None = None, total: int | None = None, label: str | None = None) -> None:
+        self._display.update(self._task, completed=done, total=total, description=label and one_line(label))
 
 
 @contextmanager

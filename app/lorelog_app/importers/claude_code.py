@@ -116,8 +116,8 @@ def read(records: Iterable[Record], path: str) -> Iterator[Transcript | Problem]
         if turns := _turns(fields, line):
             reply_id = string(fields["message"].get("id")) if fields["type"] == "assistant" else ""
             after = thread.place(turns, reply_id, after)
-        elif fields["type"] in ("user", "assistant"):
-            yield Problem(path, line, "skipped: the record holds no message")
+        elif fields["type"] in ("user", "assistant") or "role" in mapping(fields.get("message")):
+            yield Problem(path, line, "skipped: not a whole message of the user or the assistant")
         else:
             skipped[string(fields["type"])] += 1
         places[uuid] = thread, after

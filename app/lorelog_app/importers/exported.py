@@ -3,39 +3,51 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 
-from lorelog import exactjson, formats, times
+from lorelog import formats
+from lorelog.events import Event, SessionInfo
 from lorelog.formats.view import items, mapping, string
-from lorelog.v1.events_pb2 import Event
-from lorelog.v1.session_pb2 import SessionInfo
 from lorelog_app.importers.model import Json, Problem, Record, Transcript, Turn, moment
 
 VERSION = 1
 _MARK = "lorelog_session"
 
 
-def write(info: SessionInfo, messages: Iterable[Event], slots: Iterable[Event]) -> Json:
-    """`messages` stays a plain list, which other tools can read. What lorelog knows of each is beside it."""
-    messages, slots = list(messages), list(slots)
+def write(info: SessionInfo, events: Iterable[Event]) -> Json:
+    """Takes the visible messages and state changes. `messages` stays a plain list, which other tools can read."""
+    messages: list[Event] = []
+    state: Json = {}
+    private: dict[str, bool] = {}
+    for event in events:
+        change = event.raw.state
+        if event.kind == "message":
+            messages.append(event)
+        elif change.deleted:
+            state.pop(change.name, None)
+        else:
+            state[change.name] = event.data
+            if change.HasField("private"):
+                private[change.name] = change.private
     return {
         _MARK: VERSION,
         "id": info.id,
-        "user": info.created.user,
-        "agent": info.created.agent,
-        "remember": info.created.remember,
-        "messages": [exactjson.loads(event.json) for event in messages],
+        "user": info.user,
+        "agent": info.agent,
+        "remember": info.remember,
+        "messages": [event.data for event in messages],
         "details": [_details(event) for event in messages],
-        "state": {event.state.name: exactjson.loads(event.json) for event in slots},
-        "private": [event.state.name for event in slots if event.state.private],
+        "state": state,
+        "private": [name for name in state if private.get(name)],
     }
 
 
 def _details(event: Event) -> Json:
+    message = event.raw.message
     details = {
-        "said_at": event.message.said_at or times.from_us(event.time_us).isoformat(),
+        "said_at": message.said_at or event.time.isoformat(),
         "author": event.author,
-        "format": event.message.format,
-        "synthetic": event.message.synthetic,
-        "pinned": event.message.pinned,
+        "format": message.format,
+        "synthetic": message.synthetic,
+        "pinned": message.pinned,
     }
     return {name: value for name, value in details.items() if value}
 

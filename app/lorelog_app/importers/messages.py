@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import PurePath
 
 from lorelog import formats
-from lorelog.formats.view import mapping, string
+from lorelog.formats.view import mapping, role_of, string
 from lorelog_app.importers.model import Json, Problem, Record, Transcript, Turn, moment
 
 _LISTS = ("messages", "contents")
@@ -43,13 +43,13 @@ def read_conversation(record: Record, path: str, number: int) -> Iterator[Transc
         transcript.add(Turn({"role": "system", "content": system}, record.line, said_at=began))
     for place, message in enumerate(listed(record.value), 1):
         if is_message(message):
-            _add(transcript, mapping(message), record.line, began)
+            yield from _add(transcript, mapping(message), record.line, began)
         else:
             yield Problem(path, record.line, f"skipped: item {place} is not a message")
     yield transcript
 
 
-def read_loose(records: Iterable[Record], path: str) -> Iterable[Transcript]:
+def read_loose(records: Iterable[Record], path: str) -> Iterator[Transcript | Problem]:
     """Messages that stand alone. They are one conversation, unless they name sessions or sit in separate arrays."""
     found: dict[tuple[int, str], Transcript] = {}
     for record in records:
@@ -57,8 +57,8 @@ def read_loose(records: Iterable[Record], path: str) -> Iterable[Transcript]:
         if key not in found:
             found[key] = _start(path, record.line, key[1] or (str(record.array) if record.array > 1 else ""))
             found[key].user = _label(record.value, ("user_id",)) or None
-        _add(found[key], record.value, record.line, None)
-    return found.values()
+        yield from _add(found[key], record.value, record.line, None)
+    yield from found.values()
 
 
 def _start(path: str, line: int, label: str) -> Transcript:
@@ -66,10 +66,19 @@ def _start(path: str, line: int, label: str) -> Transcript:
     return Transcript(f"{stem}-{label}" if label else stem, path, line, identity="content")
 
 
-def _add(transcript: Transcript, message: Json, line: int, began: datetime | None) -> None:
+def _add(transcript: Transcript, message: Json, line: int, began: datetime | None) -> Iterator[Problem]:
     """A message with no time of its own takes that of the one before."""
+    if given := string(message.get("role")):
+        role = given.strip().lower()
+        if role_of(role) == "system" and role not in ("system", "developer"):
+            yield Problem(transcript.path, line, f"the role {given!r} is unknown, so the message gives no memories")
+        else:
+            message = message | {"role": role}
+    time = _time(message)
+    if not time and (unread := next(filter(None, map(message.get, _TIMES)), None)):
+        yield Problem(transcript.path, line, f"the time {unread!r} is not ISO 8601 or a Unix time, so it is not used")
     before = transcript.tree[-1].said_at if transcript.tree else None
-    transcript.add(Turn(message, line, said_at=_time(message) or before or began))
+    transcript.add(Turn(message, line, said_at=time or before or began))
 
 
 def _time(fields: Json) -> datetime | None:

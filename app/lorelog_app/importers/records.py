@@ -13,6 +13,7 @@ MAX_RECORD_BYTES = 256 << 20
 _CHUNK = 1 << 20
 # Everything up to the next bracket outside a string. A string ends with its line, so a lost quote does not spread.
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\\n]++|\\.)*+")*+')
+_PLACE = re.compile(r"(?: starting)?(?: at)?: line \d+ column \d+ \(char \d+\)$")  # in the record, not the file
 _SEPARATORS = b" \t\r\n,"
 _QUOTE, _ARRAY = b'"['
 
@@ -35,7 +36,7 @@ def read_records(stream: IO[bytes], path: str) -> Iterator[Record | Problem]:
             try:
                 yield Record(line, exactjson.parse(data, "the record"), array)
             except LorelogError as error:
-                yield Problem(path, line, f"skipped: {error}")
+                yield Problem(path, line, f"skipped: {_PLACE.sub('', str(error))}")
     except _TooLarge as error:
         limit = f"{MAX_RECORD_BYTES >> 20} MiB"
         yield Problem(path, error.line, f"a record is past the limit of {limit}, so reading stopped here", "failed")
