@@ -37,6 +37,7 @@ class BuildContextRequest(_message.Message):
     TOKEN_SCALE_FIELD_NUMBER: _builtins.int
     MEMORIES_FIELD_NUMBER: _builtins.int
     MEMORY_BUDGET_FIELD_NUMBER: _builtins.int
+    KNOWN_HEAD_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     run_id: _builtins.str
@@ -58,6 +59,7 @@ class BuildContextRequest(_message.Message):
     token_scale: _builtins.float
     """For a caller with its own counter: its tokens per estimated token. 0 means 1."""
     memory_budget: _builtins.int
+    known_head: _builtins.int
     @_builtins.property
     def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedMemory]:
         """Memories on offer, best first. Those not in the context yet are added, up to `memory_budget` tokens a turn."""
@@ -77,10 +79,11 @@ class BuildContextRequest(_message.Message):
         token_scale: _builtins.float = ...,
         memories: _abc.Iterable[Global___OfferedMemory] | None = ...,
         memory_budget: _builtins.int = ...,
+        known_head: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,6 +221,7 @@ class ResumeRequest(_message.Message):
     SEEN_FIELD_NUMBER: _builtins.int
     TURN_ONLY_FIELD_NUMBER: _builtins.int
     WITH_LATEST_INPUT_FIELD_NUMBER: _builtins.int
+    KNOWN_HEAD_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     agent: _builtins.str
@@ -228,6 +232,7 @@ class ResumeRequest(_message.Message):
     """Leave out `stale` and `in_doubt`, which cost the most."""
     with_latest_input: _builtins.bool
     """Fill in `latest_input`."""
+    known_head: _builtins.int
     def __init__(
         self,
         *,
@@ -237,10 +242,11 @@ class ResumeRequest(_message.Message):
         seen: _builtins.int = ...,
         turn_only: _builtins.bool = ...,
         with_latest_input: _builtins.bool = ...,
+        known_head: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only", "with_latest_input", b"with_latest_input"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "known_head", b"known_head", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only", "with_latest_input", b"with_latest_input"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -124,12 +124,20 @@ class Additions:
         in_round = any(placement.kind in results for placement in placements[last + 1 :])
         return in_round and any(map(self._renderer.is_signed, placements))
 
-    def with_round_closed(self, blocks: list[Block]) -> list[Block]:
-        """A round whose reasoning is gone cannot be continued, so it is ended and the model starts a new turn."""
-        placements = [placement for block in blocks for placement in block.placements]
-        rounds = [at for at, block in enumerate(blocks) if block.kind == pb.PLACEMENT_KIND_REPLY]
-        if not self.in_signed_round(placements) or not blocks[rounds[-1]].placements[0].without_reasoning:
-            return blocks
-        at = rounds[-1]
-        closed = self._renderer.block([*blocks[at].placements, self.pause(wording.ROUND_CLOSED)])
-        return [*blocks[:at], closed, *blocks[at + 1 :]]
+    def with_rounds_closed(self, blocks: list[Block], before: Sequence[Placement]) -> list[Block]:
+        """A round whose reasoning is gone cannot be continued, so it is ended and the model starts a new turn.
+
+        That is the last round, and any pinned one, which an eviction may leave as the last.
+        """
+        rounds = [block for block in blocks if block.kind == pb.PLACEMENT_KIND_REPLY]
+
+        def closed(block: Block) -> Block:
+            at_risk = block.placements[0].without_reasoning and (block is rounds[-1] or self.is_pinned(block))
+            if at_risk and self.in_signed_round([*before, *block.placements]):
+                return self._renderer.block([*block.placements, self.pause(wording.ROUND_CLOSED)])
+            return block
+
+        return [closed(block) for block in blocks]
+
+    def is_pinned(self, block: Block) -> bool:
+        return any(self._transcript.event(seq).message.pinned for seq in block.seqs)

@@ -96,7 +96,8 @@ class _Build:
         if window.unread:
             return None
         arrangement = Arrangement(self._transcript, window.events, before.placements)
-        blocks = additions.with_round_closed(arrangement.blocks(self._renderer, self._answers_this_context))
+        blocks = arrangement.blocks(self._renderer, self._answers_this_context)
+        blocks = additions.with_rounds_closed(blocks, before.placements)
         placements = [*before.placements, *(placement for block in blocks for placement in block.placements)]
         input_seq = max((placement.seq for placement in placements if placement.kind in INPUTS), default=0)
         background = [
@@ -148,11 +149,10 @@ class _Build:
         return has_input and bool(self._request.tools_json) and any(map(self._renderer.is_signed, placements))
 
     def _planner(self) -> Planner:
-        return Planner(self._renderer, self._additions, self._start, self._room)
+        return Planner(self._renderer, self._additions, self._before.placements, self._start, self._room)
 
     def _evicting(self, planner: Planner) -> Plan:
-        inputs = self._additions.events_of(self._before.placements, pb.PLACEMENT_KIND_INPUT)
-        plan = planner.evicting(max((event.seq for event in inputs if self._transcript.is_input(event)), default=0))
+        plan = planner.evicting()
         if cost(plan.blocks) > self._room:
             required = math.ceil((self._prompt_tokens + cost(plan.blocks)) * (self._request.token_scale or 1))
             raise LimitError(

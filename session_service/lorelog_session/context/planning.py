@@ -30,9 +30,11 @@ class Plan(NamedTuple):
 class Planner:
     """`start` is the last event of the session's own system prompt, and `room` what the prompt leaves of the budget."""
 
-    def __init__(self, renderer: Renderer, additions: Additions, start: int, room: int) -> None:
+    def __init__(
+        self, renderer: Renderer, additions: Additions, before: Sequence[Placement], start: int, room: int
+    ) -> None:
         self._renderer, self._additions, self._start, self._room = renderer, additions, start, room
-        self._transcript = renderer.transcript
+        self._transcript, self._before = renderer.transcript, before
         self._summary = latest_summary(self._transcript.history)
         self._summarized = self._summary.summary.through_seq if self._summary else 0
         self._window = scanning.newest(self._transcript, after=start, room=room, summarized=self._summarized)
@@ -51,10 +53,10 @@ class Planner:
         composed = additions.composed([*self._summary_block(), *kept], background, warnings, extends=False)
         return Plan(composed, omissions) if cost(composed) <= self._room else None
 
-    def evicting(self, known_request: int = 0) -> Plan:
+    def evicting(self) -> Plan:
         """What is required, then what is most useful. If the required part is too large, the plan is just that."""
         additions, room = self._additions, self._room
-        blocks, omissions = self._blocks(trusting=False, known_request=known_request)
+        blocks, omissions = self._blocks(trusting=False)
         chosen = {at: blocks[at] for at in sorted(self._required(blocks))}
         summary = self._summary_block()
 
@@ -97,7 +99,7 @@ class Planner:
         seqs = [self._summary.seq] if self._summary else []
         return [self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_SUMMARY, seq=seq)]) for seq in seqs]
 
-    def _blocks(self, *, trusting: bool, known_request: int = 0) -> tuple[list[Block], list[Omission]]:
+    def _blocks(self, *, trusting: bool) -> tuple[list[Block], list[Omission]]:
         """The window, after the older pins and the request that the agent is working on."""
         transcript, (events, unread) = self._transcript, self._window
 
@@ -108,27 +110,30 @@ class Planner:
         if unread:
             for span in scanning.pinned_rounds(transcript, after=self._start, through=unread, room=self._room):
                 found = Arrangement(transcript, span).blocks(self._renderer, keeps_reasoning)
-                older |= {block.seqs[0]: block for block in found if self._is_pinned(block)}
-            if not any(event.HasField("message") and transcript.is_input(event) for event in events):
-                request = scanning.latest_request(transcript, after=max(self._start, self._summarized), through=unread)
-                if self._summarized < (seq := request.seq if request else known_request) <= unread:
-                    block = self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_INPUT, seq=seq)])
-                    older |= {seq: block} if block.messages else {}
+                older |= {block.seqs[0]: block for block in found if self._additions.is_pinned(block)}
+            if not any(map(transcript.is_request, events)):
+                standing = [
+                    *scanning.standing_input(transcript, after=max(self._start, self._summarized), through=unread)
+                ]
+                if not any(map(transcript.is_request, standing)):  # too far back to search, but the last context had it
+                    shown = self._additions.events_of(self._before, pb.PLACEMENT_KIND_INPUT)
+                    standing += [e for e in shown if transcript.is_request(e) and self._summarized < e.seq <= unread][
+                        -1:
+                    ]
+                found = Arrangement(transcript, reversed(standing)).blocks(self._renderer, keeps_reasoning)
+                older |= {block.seqs[0]: block for block in found}
         arrangement = Arrangement(transcript, events)
         blocks = [older[seq] for seq in sorted(older)] + arrangement.blocks(self._renderer, keeps_reasoning)
-        return self._additions.with_round_closed(blocks), arrangement.omissions
-
-    def _is_pinned(self, block: Block) -> bool:
-        return any(self._transcript.event(seq).message.pinned for seq in block.seqs)
+        return self._additions.with_rounds_closed(blocks, self._before), arrangement.omissions
 
     def _required(self, blocks: Sequence[Block]) -> set[int]:
         """Pins, the newest block, the latest request and steering since, and a round that the model has yet to see."""
-        required = {at for at, block in enumerate(blocks) if at == len(blocks) - 1 or self._is_pinned(block)}
+        required = {at for at, block in enumerate(blocks) if at == len(blocks) - 1 or self._additions.is_pinned(block)}
         wanted = {pb.PLACEMENT_KIND_STEERING, pb.PLACEMENT_KIND_REPLY}
         for at, block in reversed([*enumerate(blocks)]):
             if max(block.seqs) <= self._summarized:
                 continue
-            if block.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_input(
+            if block.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_request(
                 self._transcript.event(block.seqs[0])
             ):
                 return required | {at}

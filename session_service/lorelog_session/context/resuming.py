@@ -3,7 +3,9 @@
 import json
 from itertools import islice
 
+from lorelog import exactjson
 from lorelog.formats.shapes.base import scrubbed
+from lorelog.formats.view import as_text
 from lorelog.v1.context_pb2 import PendingCall, ResumeRequest, ResumeResponse, StepInDoubt
 from lorelog.v1.events_pb2 import Event
 from lorelog_session import tags
@@ -31,8 +33,9 @@ def resume(history: History, request: ResumeRequest, now_us: int) -> ResumeRespo
         new_input=_has_input(transcript, request.seen or answered),
         unfinished=bool(pending) or has_results or _has_input(transcript, answered),
     )
-    if request.with_latest_input and (said := scanning.latest_request(transcript, after=0)):
-        response.latest_input = scrubbed(transcript.view(said).text[:_QUERY_CHARS])
+    if request.with_latest_input:
+        texts = (_text(transcript, event) for event in scanning.standing_input(transcript, after=0))
+        response.latest_input = scrubbed("\n".join(texts)[:_QUERY_CHARS])
     if not request.turn_only:
         response.stale.extend(stale.with_summary(transcript, stale.stale_observations(transcript, now_us)))
         response.in_doubt.extend(map(_in_doubt, steps.in_doubt(history)))
@@ -50,6 +53,10 @@ def _latest_turn(transcript: Transcript) -> list[Event]:
         events.append(event)
         first = event if is_reply else first
     return [event for event in reversed(events) if first and event.seq >= first.seq]
+
+
+def _text(transcript: Transcript, event: Event) -> str:
+    return transcript.view(event).text if event.HasField("message") else as_text(exactjson.loads(event.json))
 
 
 def _has_input(transcript: Transcript, after: int) -> bool:

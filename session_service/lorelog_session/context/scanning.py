@@ -1,5 +1,6 @@
 """Reads no more of a session than a budget could hold."""
 
+from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -19,20 +20,33 @@ class Window(NamedTuple):
 
 
 def newest(transcript: Transcript, *, after: int, room: int, summarized: int = 0) -> Window:
-    """The newest events, until they are sure to overflow `room` or a summary covers them. No round is cut in two."""
+    """The newest events, until they are sure to overflow `room` or a summary covers them.
+
+    No round is cut in two, and the newest turn is always read, with whatever arrived while the model was writing it.
+    """
     events: list[Event] = []
     spent = overrun = 0
     needs_call = False
+    turn_began: int | None = None
     for event in transcript.events(after=after):
         is_reply = transcript.is_reply(event)
         if events and (spent > room or event.seq <= summarized):
             overrun += 1
-            if overrun > LOOK_BACK or not (needs_call or (is_reply and transcript.is_reply(events[-1]))):
+            mid_round = needs_call or (is_reply and transcript.is_reply(events[-1]))
+            mid_turn = event.seq > (summarized if turn_began is None else turn_began)
+            if overrun > LOOK_BACK or not (mid_round or mid_turn):
                 return Window(events[::-1], event.seq)
         events.append(event)
         spent += _least_tokens(transcript, event)
+        if turn_began is None and (transcript.is_request(event) or (is_reply and _says_something(transcript, event))):
+            turn_began = event.message.answers or event.seq
         needs_call = not is_reply and (needs_call or (transcript.is_own(event) and bool(transcript.results(event))))
     return Window(events[::-1], 0)
+
+
+def _says_something(transcript: Transcript, reply: Event) -> bool:
+    view = transcript.view(reply)
+    return bool(view.text.strip() or view.calls)
 
 
 def _least_tokens(transcript: Transcript, event: Event) -> int:
@@ -71,7 +85,13 @@ def _round_of(transcript: Transcript, pin: Event, through: int) -> list[Event]:
     return events
 
 
-def latest_request(transcript: Transcript, *, after: int, through: int | None = None) -> Event | None:
-    """What a user said last."""
-    events = islice(transcript.events(after=after, through=through), LOOK_BACK)
-    return next((event for event in events if event.HasField("message") and transcript.is_input(event)), None)
+def standing_input(transcript: Transcript, *, after: int, through: int | None = None) -> Iterator[Event]:
+    """The latest steering, if any came after what a user said last, and then that message."""
+    steered = False
+    for event in islice(transcript.events(after=after, through=through), LOOK_BACK):
+        if transcript.is_request(event):
+            yield event
+            return
+        if not steered and not event.HasField("message"):
+            steered = True
+            yield event

@@ -80,6 +80,10 @@ class Transcript:
         """A user's message, or steering."""
         return self.role(event) == "user"
 
+    def is_request(self, event: Event) -> bool:
+        """A user's message."""
+        return event.HasField("message") and self.is_input(event)
+
     def results(self, event: Event) -> list[Result]:
         return self.view(event).results if self.role(event) in ("user", "tool") and event.HasField("message") else []
 
@@ -111,7 +115,7 @@ class Transcript:
 
     def same_turn(self, earlier: Event, later: Event) -> bool:
         """Whether two replies, with no result between them, can be pieces of one turn of the model."""
-        if earlier.message.answers != later.message.answers:
+        if (earlier.author, earlier.message.answers) != (later.author, later.message.answers):
             return False
         view = self.view(later)
         return not self.view(earlier).calls or bool(view.calls) or view.format == "responses"
