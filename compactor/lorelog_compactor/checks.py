@@ -2,7 +2,8 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 
 from lorelog.times import moment_us
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_SEMANTIC, Claim, Source
@@ -21,8 +22,8 @@ _DATE = re.compile(
 )
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_]+|\d+(?:[,.]\d+)*")
 _FRAMING = terms(
-    "user person speaker assistant agent said says told asked mentioned stated prefers likes wants lives works uses "
-    "named called longer never always currently around week weekend month year"
+    "user person speaker assistant agent said says told asked mentioned stated prefers likes dislikes wants lives "
+    "works uses goes named called longer never always currently around week weekend month year"
 )
 """Words that restating a sentence in the third person may add."""
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever|\bno longer) (?:really |an? |much )?(\w+)", re.IGNORECASE)
@@ -36,6 +37,7 @@ def check(claims: Iterable[Claim], conversation: Conversation, entries: Sequence
     events = {entry.seq: entry for entry in entries}
     places = {turn.seq: place for place, turn in enumerate(conversation.turns) if turn.quotable}
     kept: dict[bytes, Claim] = {}
+    near = cache(lambda place: _surroundings(conversation.turns, place))
     for proposed in claims:
         place = places.get(proposed.source.seq)
         if place is None or proposed.type not in _SPOKEN_TYPES:
@@ -47,7 +49,7 @@ def check(claims: Iterable[Claim], conversation: Conversation, entries: Sequence
             quote
             and entry.holds(quote)
             and proposed.subject in ("", claim.subject)
-            and _supported(claim, quote, turn, conversation.turns[max(0, place - 2) : place])
+            and _supported(claim, quote, partial(near, place))
         ):
             claim.source.CopyFrom(source(entry, quote, conversation.agent))
             kept.setdefault(claim.SerializeToString(), claim)
@@ -79,7 +81,7 @@ def _tidied(proposed: Claim, subject: str) -> Claim:
     return claim
 
 
-def _supported(claim: Claim, quote: str, turn: Turn, earlier: Sequence[Turn]) -> bool:
+def _supported(claim: Claim, quote: str, surroundings: Callable[[], set[str]]) -> bool:
     """Whether the text restates the quote. What was just said or asked may fill in what the quote refers to."""
     if not claim.text:
         return claim.retracts
@@ -90,11 +92,17 @@ def _supported(claim: Claim, quote: str, turn: Turn, earlier: Sequence[Turn]) ->
     stated -= _FRAMING
     if stated <= quoted:
         return True
-    unknown = stated - quoted - terms(turn.text)
-    for other in earlier:
-        asked = (sentence for sentence in sentences(other.text) if sentence.endswith("?"))
-        unknown -= terms(f"{other.speaker} {other.text if other.role == 'user' else ' '.join(asked)}")
+    unknown = stated - quoted - surroundings()
     return not unknown & specific and len(unknown) <= 0.4 * len(stated)
+
+
+def _surroundings(turns: Sequence[Turn], place: int) -> set[str]:
+    """The terms of a turn and the two before it. Of the assistant's words only questions count, never its echo."""
+    found: set[str] = set()
+    for turn in turns[max(0, place - 2) : place + 1]:
+        asked = (sentence for sentence in sentences(turn.text) if sentence.endswith("?"))
+        found |= terms(f"{turn.speaker} {turn.text if turn.role == 'user' else ' '.join(asked)}")
+    return found
 
 
 def _drops_a_denial(text: str, quote: str) -> bool:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 SETTINGS: tuple[type, ...] = (CompactorSettings, ModelSettings, Limits)
 
 GROUP = "compactor"
-LOCAL_PIECE_CHARS = 200_000
+LOCAL_PIECE_CHARS = 20_000
+LOCAL_PIECES_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ async def run(env: Environment) -> AsyncIterator[Compactor]:
     settings = env.settings(CompactorSettings)
     async with AsyncExitStack() as stack:
         size = settings.llm_piece_chars if settings.llm_url else LOCAL_PIECE_CHARS
-        worker = Worker(env, Extraction(_extractor(env, settings, stack), size, settings.extract_timeout))
+        places = asyncio.Semaphore(settings.compact_concurrency if settings.llm_url else LOCAL_PIECES_AT_ONCE)
+        worker = Worker(env, Extraction(_extractor(env, settings, stack), size, settings.extract_timeout, places))
         hand_offs = env.topics[TopicName.HAND_OFFS]
         consuming = asyncio.create_task(
             hand_offs.consume(GROUP, worker.handle, concurrency=settings.compact_concurrency)

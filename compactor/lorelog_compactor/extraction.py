@@ -22,6 +22,8 @@ class Extraction:
     piece_chars: int
     timeout: float
     """For each piece."""
+    places: asyncio.Semaphore
+    """Limits the pieces in work, so that waiting for the CPU does not count as taking too long."""
 
     async def claims(self, conversation: Conversation) -> list[Claim]:
         """Raises `UnavailableError` in an outage, and `CompactionFailedError` if a piece keeps failing."""
@@ -43,7 +45,7 @@ class Extraction:
 
     async def _once(self, piece: Conversation) -> list[Claim]:
         try:
-            async with asyncio.timeout(self.timeout):
+            async with self.places, asyncio.timeout(self.timeout):
                 return await self.extractor.extract(piece)
         except TimeoutError:
             raise NoAnswerError(f"the extractor gave no answer within {self.timeout:g} s (extract_timeout)") from None

@@ -7,7 +7,7 @@ extractor, so memories from both fold together, and a model's guess at a conflic
 import asyncio
 import json
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -36,13 +36,20 @@ For each memory give:
 
 Answer with JSON: {"memories": [{"quote": ..., "statement": ..., "type": ...}]}. The list may be empty."""
 
-_MOST = 64
+_EXAMPLE = (
+    '{"from": "assistant", "use": "context", "text": "How was the pottery class?"}\n'
+    '{"from": "user", "use": "extract", "text": "Good! I go there every Monday. What is a kiln?"}',
+    '{"memories": [{"quote": "I go there every Monday.", "statement": "I go to pottery class every Monday.", '
+    '"type": "semantic"}]}',
+)
+_SHORTEST_STATEMENT = 12
+_Type = Literal["semantic", "preference", "episodic"]
 
 
 class _Memory(msgspec.Struct):
     quote: str
     statement: str
-    type: Literal["semantic", "preference", "episodic"]
+    type: _Type
 
 
 class _Answer(msgspec.Struct):
@@ -53,17 +60,13 @@ def _object(**properties: object) -> dict[str, object]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-SCHEMA = _object(
-    memories={
-        "type": "array",
-        "maxItems": _MOST,
-        "items": _object(
-            quote={"type": "string"},
-            statement={"type": "string"},
-            type={"type": "string", "enum": ["semantic", "preference", "episodic"]},
-        ),
-    }
-)
+def schema(conversation: Conversation) -> dict[str, object]:
+    """Bounds the list by what was said, since a small model would go on until it ran out of tokens."""
+    said = sum(len(turn.text) for turn in conversation.turns if turn.quotable)
+    most = 2 ** (said // _SHORTEST_STATEMENT).bit_length()  # few distinct schemas, as providers compile and cache them
+    text = {"type": "string"}
+    memory = _object(quote=text, statement=text, type={**text, "enum": list(get_args(_Type))})
+    return _object(memories={"type": "array", "maxItems": most, "items": memory})
 
 
 class LlmExtractor:
@@ -71,8 +74,13 @@ class LlmExtractor:
         self._api, self._model = api, model
 
     async def extract(self, conversation: Conversation) -> list[Claim]:
-        messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt(conversation)}]
-        answer = await self._api.complete(self._model, messages, SCHEMA)
+        messages = [
+            {"role": "system", "content": INSTRUCTIONS},
+            {"role": "user", "content": _EXAMPLE[0]},
+            {"role": "assistant", "content": _EXAMPLE[1]},
+            {"role": "user", "content": prompt(conversation)},
+        ]
+        answer = await self._api.complete(self._model, messages, schema(conversation))
         return await asyncio.to_thread(claims_in, answer, conversation)
 
 

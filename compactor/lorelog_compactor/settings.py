@@ -11,7 +11,7 @@ from lorelog_common.settings import setting
 
 @dataclass(frozen=True)
 class CompactorSettings:
-    compact_concurrency: Count = setting(16, "How many hand-offs a compactor works on at once.")
+    compact_concurrency: Count = setting(16, "How many sessions a compactor works on at once.")
     extract_timeout: Seconds = setting(60.0, "Seconds that the extractor may take over one piece of a session.")
     llm_url: str = setting("", "Extract with the model at this OpenAI-compatible endpoint, as in https://host/v1.")
     llm_model: str = setting("", "The model's name at that endpoint.")

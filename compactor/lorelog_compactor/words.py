@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|\d+(?:[,.]\d+)*|[^\W\d_\u3040-\u9fff\uac00-\ud7af]+")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ied|ies|ed|es|e|s|y)$")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|[eisy])+$")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])[ \t]+|(?<=\w\d[.!?])[ \t]+|(?<=[。！？])|\n")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
@@ -29,7 +29,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=8192)
 def stem(word: str) -> str:
     """Crude, but the same for most forms of a word. A number only loses its separators."""
-    return word.replace(",", "") if word[0].isdigit() else _SUFFIX.sub("", word)[:6]
+    return word.replace(",", "") if word[0].isdigit() else _SUFFIX.sub("", word[:24])[:6]
 
 
 def terms(text: str) -> set[str]:

@@ -6,12 +6,10 @@ and nothing here has to survive a crash.
 
 import asyncio
 from collections import OrderedDict
-from contextlib import suppress
 
-import structlog
 from google.protobuf.message import DecodeError
 
-from lorelog.errors import ConflictError, NotFoundError, PermissionDeniedError, SetupError, UnavailableError
+from lorelog.errors import CompactionFailedError, LorelogError, NotFoundError, UnavailableError
 from lorelog.times import SECOND
 from lorelog.transport import Transport
 from lorelog.v1 import memory_pb2, session_pb2
@@ -19,12 +17,13 @@ from lorelog.v1.events_pb2 import COMPACTION_OUTCOME_DONE, COMPACTION_OUTCOME_FA
 from lorelog.v1.topics_pb2 import DeadLetter, HandOffRecord
 from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
+from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
 from lorelog_compactor import compaction, evaluators, transcript
 from lorelog_compactor.extraction import Extraction, cause
 from lorelog_compactor.transcript import Entry
 
-log = structlog.get_logger(__name__)
+log = get_logger(__name__)
 
 CALL_SECONDS = 30.0
 ASK_SECONDS = 2.0
@@ -36,8 +35,6 @@ LOOK_BACK = 1000
 """How many events before the range are read, for the evaluators and as context."""
 
 _REMEMBERED = 10_000
-_OUTAGES = (UnavailableError, PermissionDeniedError, SetupError)
-"""What would stop any hand-off, and so says nothing about this one."""
 
 _Key = tuple[str, str, int]
 
@@ -47,7 +44,7 @@ class Worker:
         self._env = env
         self._extraction = extraction
         self._max_bytes = env.settings(Limits).max_call_bytes // 2
-        self._running: set[_Key] = set()
+        self._queues: dict[tuple[str, str], dict[int, HandOffRecord]] = {}
         self._published: OrderedDict[_Key, int] = OrderedDict()
         """Ranges whose record has gone out, each with the time before which a failure in memory is an old one."""
 
@@ -57,21 +54,33 @@ class Worker:
         except DecodeError:
             log.error("skipped a hand-off that cannot be read")
             return
-        key = _key(job)
-        if key in self._running:
+        # A session takes one place, however many ranges it has and however often they are resent.
+        session = job.tenant, job.incarnation
+        queue = self._queues.setdefault(session, {})
+        busy = bool(queue)
+        queue.setdefault(job.hand_off.range.first, job)
+        if busy:
             return
-        self._running.add(key)
+        try:
+            while queue:
+                first = next(iter(queue))
+                await self._attempt(queue[first])
+                del queue[first]
+        finally:
+            del self._queues[session]
+
+    async def _attempt(self, job: HandOffRecord) -> None:
         try:
             await self._answer(job, self._env.peers.acting(tenant=job.tenant))
         except NotFoundError:
             pass  # The session is gone.
-        except _OUTAGES as error:
+        except LorelogError as error:
             log.warning("compaction will be tried again", session=job.session_id, cause=str(error))
-        finally:
-            self._running.remove(key)
 
     async def _answer(self, job: HandOffRecord, peers: Transport) -> None:
         session = await _describe(job, peers)
+        if not session.pending_hand_offs and not session.failed_hand_offs:
+            return
         answer = Compacted(range=job.hand_off.range, outcome=COMPACTION_OUTCOME_DONE)
         try:
             entries, whole = await _read(job, peers)
@@ -79,9 +88,9 @@ class Worker:
             if session.created.user and session.created.remember:
                 applied = await self._remember(job, peers, session, entries)
                 answer.outcome, answer.claims, answer.error = applied.outcome, applied.claims, applied.error
-        except (NotFoundError, *_OUTAGES):
-            raise
-        except Exception as error:  # Anything else would happen again: it is reported, and waits for a replay.
+        except Exception as error:
+            if isinstance(error, LorelogError) and not isinstance(error, CompactionFailedError):
+                raise  # The trouble is with a service, a topic or the model, and says nothing about this range.
             answer.outcome, answer.error = COMPACTION_OUTCOME_FAILED, cause(error)
             letter = DeadLetter(hand_off=job, stage="compactor", error=answer.error, failed_us=self._env.clock())
             await self._publish(TopicName.DEAD_LETTERS, job, letter.SerializeToString())
@@ -183,9 +192,8 @@ async def _await_range(
 
 
 async def _append(job: HandOffRecord, peers: Transport, answer: Compacted) -> None:
-    outcome = "done" if answer.outcome == COMPACTION_OUTCOME_DONE else "failed"
-    name = f"compacted/{job.incarnation}/{answer.range.first}/{outcome}"
-    event = Event(id=name, author="compactor", compacted=answer)
-    request = session_pb2.AppendRequest(session_id=job.session_id, incarnation=job.incarnation, events=[event])
-    with suppress(ConflictError):  # An earlier attempt has answered, in other words.
-        await peers.call(request, session_pb2.AppendResponse, CALL_SECONDS)
+    """Safe to repeat: the service knows an answer by its range."""
+    request = session_pb2.AppendRequest(
+        session_id=job.session_id, incarnation=job.incarnation, events=[Event(compacted=answer)]
+    )
+    await peers.call(request, session_pb2.AppendResponse, CALL_SECONDS)

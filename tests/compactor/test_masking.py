@@ -1,7 +1,7 @@
 import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lorelog_common.masking import MASK, mask
@@ -58,7 +58,6 @@ def test_ordinary_words_and_ids_stay(text):
     assert mask(text) == text
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([template.format(secret) for template, secret in SECRETS]) | st.text(max_size=8)))
 def test_masking_twice_changes_nothing(pieces):
     once = mask(" \n".join(pieces))

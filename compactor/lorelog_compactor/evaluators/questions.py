@@ -87,7 +87,7 @@ def _label(names: list[str]) -> Label:
             break
         if word in _ID_WORDS:
             return frozenset([*kept, _ID])
-        if word != "of":
+        if word != "of" and (word, kept) != ("address", ["email"]):
             kept.append(stem(word))
     return frozenset(kept) - _VAGUE
 

@@ -61,7 +61,8 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
     asker, goal = _goal(said, uses)
     actions = _actions(uses, user, prompt)
     reply, outcome = _outcome(task, uses, prompt)
-    if not (actions or (goal and outcome)) or not (goal or outcome):
+    error = _error(uses, prompt)
+    if not ((goal and (actions or outcome or error)) or (actions and outcome)):
         return None
     decision = next((line for _, line in reversed(said) if _is_decision(line) and line[:60] not in goal), "")
     subject = (asker and asker.speaker) or user
@@ -69,7 +70,7 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
     parts = (
         f'{name} asked: "{goal}"' if goal else f"the agent worked for {name}.",
         decision and f'Decided: "{shorten(decision, 120)}"',
-        _error(uses, prompt),
+        error,
         actions and f"Done: {actions}.",
         outcome and f'{"Outcome" if actions else "Answer"}: "{outcome}"',
     )
