@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
 from lorelog_common.tasks import in_background
-from lorelog_common.topics import TopicName
+from lorelog_common.topics import TopicName, TopicSettings
+from lorelog_session.kafka.settings import ReplicaSettings
 from lorelog_session.settings import SessionSettings
 
 if TYPE_CHECKING:
     from lorelog_session.service import SessionService
 
-SETTINGS: tuple[type, ...] = (SessionSettings, Limits)
+SETTINGS: tuple[type, ...] = (SessionSettings, ReplicaSettings, Limits)
 
 
 @asynccontextmanager
@@ -25,7 +26,12 @@ async def run(env: Environment) -> AsyncIterator["SessionService"]:
 
     settings = env.settings(SessionSettings)
     courier = Courier(env.topics[TopicName.HAND_OFFS])
-    async with embedded(env, settings, courier.on_hand_off) as placement:
+    place = embedded
+    if env.settings(TopicSettings).kafka:
+        from lorelog_session.kafka.startup import on_kafka
+
+        place = on_kafka
+    async with place(env, settings, courier.on_hand_off) as placement:
         keeper = Keeper(placement, courier)
         async with in_background(courier.run, keeper.run):
             yield SessionService(placement, keeper, settings, env.settings(Limits))

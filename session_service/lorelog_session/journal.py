@@ -1,16 +1,10 @@
 """Where a commit becomes durable."""
 
 import sqlite3
-from collections.abc import Sequence
 from typing import Protocol
 
-from lorelog.v1.events_pb2 import Event
 from lorelog_common import sqlite
-from lorelog_session.store.log import Log
 from lorelog_session.store.store import Changes
-
-Call = Sequence[tuple[Log, Event]]
-"""The events of one call, which land together or not at all."""
 
 
 class Journal(Protocol):
@@ -19,8 +13,15 @@ class Journal(Protocol):
         """Stored with each event that this journal writes."""
         ...
 
-    async def write(self, changes: Changes, calls: Sequence[Call]) -> None:
-        """Makes a transaction durable, just before the store commits it. If this raises, the store rolls back."""
+    async def write(self, changes: Changes) -> None:
+        """Makes a transaction durable, just before the store commits it. If this raises, the store rolls back.
+
+        `LimitError` means that it is too large, and that none of it was written.
+        """
+        ...
+
+    def uncommitted(self) -> bool:
+        """The store failed to commit what `write` accepted. Returns whether that is durable all the same."""
         ...
 
     async def confirm(self) -> None:
@@ -40,8 +41,11 @@ class SqliteJournal:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    async def write(self, changes: Changes, calls: Sequence[Call]) -> None:
+    async def write(self, changes: Changes) -> None:
         pass
+
+    def uncommitted(self) -> bool:
+        return False
 
     async def confirm(self) -> None:
         pass

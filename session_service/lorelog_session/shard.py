@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from lorelog.errors import LimitError, LorelogError, UnavailableError
 from lorelog.v1.events_pb2 import RUN_PHASE_STARTED, Event
 from lorelog_common.clock import Clock
 from lorelog_common.limits import MIB
-from lorelog_session.journal import Call, Journal
+from lorelog_session.journal import Journal
 from lorelog_session.leases import Leases
 from lorelog_session.settings import SessionSettings
 from lorelog_session.signals import Signals
@@ -83,10 +83,13 @@ class Shard:
                 raise _store_error(error) from error
 
     async def scrub(self) -> int:
+        return await self.between_commits(self.journal.scrub)
+
+    async def between_commits(self, work: Callable[[], Awaitable[T]]) -> T:
         async with self._lock:
             self._require_open()
             try:
-                return await self.journal.scrub()
+                return await work()
             except sqlite3.Error as error:
                 raise _store_error(error) from error
 
@@ -95,8 +98,9 @@ class Shard:
         self._closed = True
         if self._committer:
             await asyncio.shield(self._committer)
-        self.appended.wake_all()
-        self.restated.wake_all()
+        async with self._lock:
+            self.appended.wake_all()
+            self.restated.wake_all()
 
     def _require_open(self) -> None:
         if self._closed:
@@ -127,17 +131,25 @@ class Shard:
     async def _commit(self, batch: list[_Write]) -> None:
         refused: dict[int, Exception] = {}
         results: dict[int, Any] = {}
+        written = False
         try:
             while True:
                 try:
                     with self.store.transaction() as changes:
-                        calls = self._run(batch, changes, results, refused)
-                        await self.journal.write(changes, calls)
+                        self._run(batch, changes, results, refused)
+                        await self.journal.write(changes)
+                        written = True
                     break
                 except _Spoiled:
                     continue
         except Exception as error:  # every caller must hear of it, whatever it is
+            if isinstance(error, LimitError) and len(batch) > 1:  # too large for the journal: find whose fault it is
+                await self._commit(batch[: len(batch) // 2])
+                await self._commit(batch[len(batch) // 2 :])
+                return
             failure = _store_error(error) if isinstance(error, sqlite3.Error) else error
+            if written and self.journal.uncommitted():
+                failure = UnavailableError(f"the write has landed, but this replica's index failed: {error}")
             refused = dict.fromkeys(range(len(batch)), failure)
         else:
             self._announce(changes)
@@ -151,9 +163,8 @@ class Shard:
 
     def _run(
         self, batch: list[_Write], changes: Changes, results: dict[int, Any], refused: dict[int, Exception]
-    ) -> list[Call]:
+    ) -> None:
         transaction, added = self._transaction(), changes.added
-        calls: list[Call] = []
         for at, write in enumerate(batch):
             if at in refused or write.answer.done():
                 continue
@@ -166,9 +177,6 @@ class Shard:
                 refused[at] = error
                 if len(added) > before or not isinstance(error, LorelogError):
                     raise _Spoiled from None
-            if len(added) > before:
-                calls.append(added[before:])
-        return calls
 
     def _announce(self, changes: Changes) -> None:
         if self.appended:

@@ -5,12 +5,16 @@ from contextlib import ExitStack
 import pytest
 
 import lorelog
+from support.cluster import on_kafka
 from support.deployments import on_sqlite
 
 
-@pytest.fixture(scope="session", params=["sqlite"])
+@pytest.fixture(scope="session", params=["sqlite", "kafka"])
 def deploy(request, tmp_path_factory):
     """`with deploy(names, **flags) as deployment` starts one of the test's own, on this back end."""
+    if request.param == "kafka":
+        kafka = request.getfixturevalue("kafka")
+        return lambda names=("session",), **flags: on_kafka(tmp_path_factory.mktemp("kafka"), names, **kafka, **flags)
     return lambda names=("session",), **flags: on_sqlite(tmp_path_factory.mktemp("sqlite"), names, **flags)
 
 

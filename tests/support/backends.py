@@ -9,6 +9,7 @@ import uuid
 from contextlib import contextmanager
 
 import pytest
+
 from servers import Kafka, MissingToolchainError, Neo4j, Weaviate
 
 

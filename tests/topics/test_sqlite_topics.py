@@ -48,3 +48,10 @@ async def test_changes_that_nobody_consumes_are_bounded_by_age_and_number(tmp_pa
         await changes.publish([Record("key", b"%d" % n) for n in range(5)])
         assert [record.value async for record in changes.read()] == [b"2", b"3", b"4"]
         assert [record.value async for record in topics[TopicName.DEAD_LETTERS].read()] == [b"dead"]
+
+
+async def test_a_hand_off_that_is_sent_again_waits_only_once(tmp_path):
+    async with open_topics(tmp_path, {}) as topics:
+        for _ in range(3):
+            await topics[TopicName.HAND_OFFS].publish([Record("key", b"first"), Record("key", b"second")])
+        assert await topics[TopicName.HAND_OFFS].lag("compactor") == {"compactor": 2}

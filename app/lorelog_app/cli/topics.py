@@ -200,8 +200,9 @@ async def replay(at: str, flags: Flags, as_json: bool) -> None:
 
         async def resend(record: Record) -> None:
             if letter := _letter(record):
-                job = letter.hand_off
-                await topics[TopicName.HAND_OFFS].publish([Record(job.incarnation, job.SerializeToString())])
+                # The header keeps it from being taken for a repeat of the attempt that failed.
+                job, headers = letter.hand_off, {"lorelog-replay": str(letter.failed_us)}
+                await topics[TopicName.HAND_OFFS].publish([Record(job.incarnation, job.SerializeToString(), headers)])
 
         count = await topics[TopicName.DEAD_LETTERS].drain(_REPLAY, resend)
     if as_json:

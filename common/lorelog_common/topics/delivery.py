@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 
-import structlog
+from lorelog_common.logs import get_logger
 
-log = structlog.get_logger(__name__)
+logger = get_logger(__name__)
 
 
 def pauses(first: float = 0.1, longest: float = 5.0) -> Iterator[float]:
@@ -21,5 +21,7 @@ async def until_done(topic: str, attempt: Callable[[], Awaitable[None]]) -> None
             await attempt()
             return
         except Exception as error:  # No failure may drop a record. The error's message could hold users' text.
-            log.warning("a record failed and will be tried again", topic=topic, error=type(error).__name__, pause=pause)
+            logger.warning(
+                "a record failed and will be tried again", topic=topic, error=type(error).__name__, pause=pause
+            )
         await asyncio.sleep(pause)

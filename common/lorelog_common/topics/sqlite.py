@@ -36,11 +36,18 @@ MIGRATIONS = (
         key TEXT NOT NULL, headers TEXT NOT NULL, value BLOB NOT NULL
     );
     CREATE INDEX records_by_topic ON records (topic, id);
+    CREATE INDEX hand_offs_by_key ON records (key, value) WHERE topic = 'session.handoffs';
     CREATE TABLE groups (
         topic TEXT NOT NULL, name TEXT NOT NULL, done INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (topic, name)
     ) WITHOUT ROWID;
     """,
 )
+
+_INSERT = "INSERT INTO records SELECT NULL, ?1, ?2, ?3, ?4, ?5"
+_UNLESS_WAITING = """ WHERE NOT EXISTS (
+    SELECT 1 FROM records INDEXED BY hand_offs_by_key
+    WHERE topic = 'session.handoffs' AND key = ?3 AND headers = ?4 AND value = ?5)"""
+"""With no compactor running, a hand-off is sent again for ever."""
 
 
 class SqliteTopics:
@@ -99,7 +106,7 @@ class SqliteTopic:
             try:
                 with db:
                     db.execute("BEGIN IMMEDIATE")
-                    db.executemany("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+                    db.executemany(_INSERT + (_UNLESS_WAITING if self._name is TopicName.HAND_OFFS else ""), rows)
                     if self._name is TopicName.CHANGES:
                         self._trim(db, now - int(self._topics.changes_retention * 1e6))
             finally:

@@ -8,11 +8,10 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import structlog
-
 from lorelog.errors import SetupError
 from lorelog.v1.topics_pb2 import SessionRecord
 from lorelog_common import sqlite
+from lorelog_common.logs import get_logger
 from lorelog_common.topics.kafka.wire import Stored
 from lorelog_session.kafka import records
 from lorelog_session.kafka.records import Name
@@ -20,7 +19,7 @@ from lorelog_session.kinds import kind_of
 from lorelog_session.settings import SessionSettings
 from lorelog_session.store.store import Store
 
-logger = structlog.get_logger()
+logger = get_logger(__name__)
 
 _TABLES = """
     CREATE TABLE IF NOT EXISTS progress (identity TEXT NOT NULL, position INTEGER NOT NULL);

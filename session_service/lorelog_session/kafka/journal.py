@@ -44,11 +44,16 @@ class KafkaJournal:
             # A refusal, or the answer to a retry, is a read.
             await self.confirm()
             return
-        await self._append([records.event(log, event, self.origin) for log, event in changes.added])
+        batch = [records.event(log, event, self.origin) for log, event in changes.added]
         self._index.doom(changes.removed)
-        self._index.move_to(self.origin)
+        self._index.move_to(self.origin + len(batch))
+        await self._append(batch)
 
-    def abandon(self, why: str) -> None:
+    def uncommitted(self) -> bool:
+        self._abandon("its index could not be written")
+        return True
+
+    def _abandon(self, why: str) -> None:
         if self.lost is None:
             self.lost = why
             self._on_lost()
@@ -87,12 +92,15 @@ class KafkaJournal:
             except UnavailableError as error:
                 if isinstance(error, BrokerError) and error.code in wire.TOO_LARGE:
                     raise LimitError(f"{error}: {size:,} bytes are past its limit (max.message.bytes)") from error
-                self.abandon(str(error))
+                self._abandon(str(error))
+            except asyncio.CancelledError:
+                self._abandon("a write was interrupted")
+                raise
             else:
                 if offset == self.origin:
                     self.origin += len(batch)
                     return
-                self.abandon("another replica has written to the partition")
+                self._abandon("another replica has written to the partition")
         raise UnavailableError(f"the write may or may not have landed, so retry it with the same id: {self.lost}")
 
     async def _check(self) -> LorelogError | None:
@@ -104,7 +112,7 @@ class KafkaJournal:
                 if end > self.origin:
                     async with self._sending:  # It may be this replica's own batch, not yet acknowledged.
                         if end > self.origin:
-                            self.abandon("another replica has written to the partition")
+                            self._abandon("another replica has written to the partition")
                 self._require_sole()
             except UnavailableError as error:
                 return error

@@ -69,7 +69,9 @@ class KafkaPlacement:
     def accept(self, assignment: bytes) -> None:
         self.table = table = msgspec.msgpack.decode(assignment, type=Table)
         for replica, seat in zip(self._replicas, table.seats, strict=False):
-            replica.become("owner" if seat.owner == self._id else "standby" if self._id in seat.holders else None)
+            # A replica that is stopping keeps its indexes, for a quick return.
+            keeps = self._id in seat.holders or (self._leaving and replica.warm)
+            replica.become("owner" if seat.owner == self._id else "standby" if keeps else None)
         # Calls to a replica that the group has given up must fail now, so that they are retried at its successor.
         for gone in self._peers.keys() - table.addresses.keys():
             self._departed.put_nowait(self._peers.pop(gone))

@@ -11,10 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NoReturn
 
-import structlog
-
 from lorelog.errors import LorelogError, SetupError, UnavailableError
 from lorelog_common.limits import MIB
+from lorelog_common.logs import get_logger
 from lorelog_common.topics.delivery import pauses
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import retrying
@@ -30,7 +29,7 @@ from lorelog_session.settings import SessionSettings
 from lorelog_session.shard import Shard
 from lorelog_session.store.store import Store
 
-logger = structlog.get_logger()
+logger = get_logger(__name__)
 
 Role = Literal["owner", "standby"] | None
 
@@ -70,7 +69,6 @@ class PartitionReplica:
         self._path = around.path(number)
         self._role: Role = None
         self._changed = asyncio.Event()
-        self._log = logger.bind(partition=number)
 
     def become(self, role: Role) -> None:
         if role != self._role or role is None:  # The first table may leave out an index from an earlier start.
@@ -108,13 +106,15 @@ class PartitionReplica:
             except (LorelogError, sqlite3.OperationalError) as error:
                 if str(error) != self.problem:
                     self.problem = str(error)
-                    self._log.warning("a partition is out of service", error=self.problem)
+                    logger.warning(
+                        "a partition is out of service", partition=self._partition.number, error=self.problem
+                    )
                 if not isinstance(error, UnavailableError):
                     self._set_warm(False)
                 # The jitter keeps two replicas that both think it theirs from fencing each other for ever.
                 await asyncio.sleep(next(waits) * random.uniform(0.5, 1.5))
             except sqlite3.DatabaseError as error:
-                self._log.error("an index is damaged, and will be rebuilt", error=str(error))
+                logger.error("an index is damaged, and will be rebuilt", path=str(self._path), error=str(error))
                 await asyncio.sleep(1)
                 return
 
@@ -206,7 +206,7 @@ class PartitionReplica:
     async def _serve(self, journal: KafkaJournal) -> None:
         period = min(_LONGEST_TICK, self._around.topic.seconds("max.compaction.lag.ms") / 4)
         self.shard = shard = self._around.make_shard(self._index.store, journal)
-        self._log.info("serving a partition")
+        logger.info("serving a partition", partition=self._partition.number)
         try:
             while self._role == "owner" and not journal.lost:
                 self._changed.clear()
@@ -215,8 +215,7 @@ class PartitionReplica:
                     async with asyncio.timeout(period):
                         await self._changed.wait()
                         continue
-                async with shard.exclusive():
-                    await journal.tick()
+                await shard.between_commits(journal.tick)
         finally:
             self.shard = None
             await shard.close()

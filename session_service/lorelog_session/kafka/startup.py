@@ -16,7 +16,6 @@ from lorelog_common.topics.kafka.cluster import Cluster
 from lorelog_common.topics.kafka.group import Group
 from lorelog_common.topics.kafka.partition import Partition, Sender
 from lorelog_common.topics.kafka.policy import Description
-from lorelog_common.topics.locks import try_lock
 from lorelog_session.kafka import identity
 from lorelog_session.kafka.index import Index
 from lorelog_session.kafka.placement import KafkaPlacement
@@ -37,23 +36,20 @@ async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnH
     address = _advertised(own.advertise or env.address)
     folder = env.folder / "index" / (topics.topic_prefix + EVENTS)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with try_lock(folder / "lock") as held:
-        if not held:
-            raise SetupError(f"another session replica keeps its indexes in {env.folder}: give each its own --data")
-        async with aclosing(Cluster(topics)) as cluster:
-            sender = Sender(cluster, topics.topic_prefix + EVENTS)
-            with admin.starting():
-                topic = await _checked_topic(sender, folder, settings, env.settings(Limits))
-            around = Surroundings(
-                topic,
-                sender,
-                folder,
-                settings,
-                lambda store, journal: Shard(store, journal, settings, env.clock, on_hand_off),
-            )
-            placement = KafkaPlacement(Group(cluster, f"{topics.topic_prefix}session"), address, env.replica, around)
-            async with placement.running(own.hand_over_timeout):
-                yield placement
+    async with aclosing(Cluster(topics)) as cluster:
+        sender = Sender(cluster, topics.topic_prefix + EVENTS)
+        with admin.starting():
+            topic = await _checked_topic(sender, folder, settings, env.settings(Limits))
+        around = Surroundings(
+            topic,
+            sender,
+            folder,
+            settings,
+            lambda store, journal: Shard(store, journal, settings, env.clock, on_hand_off),
+        )
+        placement = KafkaPlacement(Group(cluster, f"{topics.topic_prefix}session"), address, env.replica, around)
+        async with placement.running(own.hand_over_timeout):
+            yield placement
 
 
 def _advertised(address: str | None) -> str:

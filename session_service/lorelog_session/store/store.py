@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -86,7 +87,7 @@ class Store:
         self.add(self._remember(log), event, "created", origin)
         return log
 
-    def add(self, log: Log, event: Event, kind: str, origin: int) -> None:
+    def add(self, log: Log, event: Event, kind: str, origin: int | None) -> None:
         """Stores the session's next event, which is numbered and timed."""
         self._insert(log, event, kind, origin)
         for tag in tags_of(event, kind):
@@ -104,6 +105,11 @@ class Store:
             due_us = 0
         if due_us is not None and (log.due_us is None or due_us < log.due_us):
             self.set_due(log, due_us)
+
+    def pad(self, log: Log, through: int) -> None:
+        """Stands in for events that Kafka has compacted away. The redaction or erasure that explains it comes later."""
+        for seq in range(log.head + 1, through + 1):
+            self.add(log, _placeholder(seq, log.status.time_us), "redacted", None)
 
     def set_due(self, log: Log, due_us: int | None) -> None:
         log.due_us = due_us
@@ -131,7 +137,7 @@ class Store:
         self.changes.added.append((log, Event(seq=log.head + 1, time_us=time_us, erased=Erased())))
         self.changes.restated.add(log.incarnation)
 
-    def _insert(self, log: Log, event: Event, kind: str, origin: int) -> None:
+    def _insert(self, log: Log, event: Event, kind: str, origin: int | None) -> None:
         if kind == "created" and event.created.restoring_through:  # the status holds it, and the copy stays exact
             event = Event.FromString(event.SerializeToString())
             event.created.restoring_through = 0
@@ -147,14 +153,18 @@ class Store:
         self.db.execute(f"DELETE FROM events WHERE {where}", values)
 
     def _redact(self, log: Log, redaction: Event) -> None:
-        """Leaves placeholders. Each takes the time of the event before it, which is all that a rebuilt index knows."""
+        """Leaves placeholders that owe nothing to the notes, since an index that is rebuilt never sees those."""
         for seq in sorted(redaction.redaction.seqs):
+            note = log.event(seq)
+            marks = [(log.key, tag, seq) for tag in tags_of(note, kind_of(note))]
+            self.db.executemany("DELETE FROM tags WHERE session = ? AND tag = ? AND seq = ?", marks)
             self._remove(log, "session = ? AND seq = ?", log.key, seq)
             self.db.execute("DELETE FROM recalled WHERE session = ? AND seq = ?", (log.key, seq))
-            before = next(log.events(through=seq - 1, newest_first=True))
-            placeholder = Event(seq=seq, time_us=before.time_us, redacted=Redacted()).SerializeToString()
-            row = (log.key, seq, NUMBERS["redacted"], placeholder)
-            self.db.execute("INSERT INTO events (session, seq, kind, meta) VALUES (?, ?, ?, ?)", row)
+            time_us = log.event(seq - 1).time_us
+            self._insert(log, _placeholder(seq, time_us), "redacted", None)
+            for later in [*takewhile(lambda event: event.HasField("redacted"), log.events(after=seq))]:
+                row = (_placeholder(later.seq, time_us).SerializeToString(), log.key, later.seq)
+                self.db.execute("UPDATE events SET meta = ? WHERE session = ? AND seq = ?", row)
 
     def _save(self, log: Log, event: Event) -> None:
         self.changes.restated.add(log.incarnation)
@@ -196,3 +206,7 @@ class Store:
             del self._cache[next(iter(self._cache))]
         self._cache[log.tenant, log.id] = log
         return log
+
+
+def _placeholder(seq: int, time_us: int) -> Event:
+    return Event(seq=seq, time_us=time_us, redacted=Redacted())

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 import msgspec
-import structlog
 
 from lorelog.errors import SetupError
+from lorelog_common.logs import get_logger
 from lorelog_common.topics.kafka.group import Group, Member
 
-log = structlog.get_logger(__name__)
+logger = get_logger(__name__)
 
 _GRANTED = b"granted"
 
@@ -44,7 +44,7 @@ class _Claim:
             self.wish.holds = assignment == _GRANTED
             self.decided.set()
         elif self.wish.holds and assignment != _GRANTED:
-            log.error("another process took this role while this one was out of reach", problem=self._refusal)
+            logger.error("another process took this role while this one was out of reach", problem=self._refusal)
 
 
 @asynccontextmanager

@@ -5,8 +5,7 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from typing import NoReturn
 
-import structlog
-
+from lorelog_common.logs import get_logger
 from lorelog_common.topics.base import Handler, Record
 from lorelog_common.topics.delivery import until_done
 from lorelog_common.topics.kafka import wire
@@ -15,7 +14,7 @@ from lorelog_common.topics.kafka.group import Group, Member
 from lorelog_common.topics.kafka.partition import Partition
 from lorelog_common.topics.kafka.wire import BrokerError
 
-log = structlog.get_logger(__name__)
+logger = get_logger(__name__)
 
 _POLL_SECONDS = 5.0
 _COMMIT_SECONDS = 0.2
@@ -121,5 +120,5 @@ class Consumer:
                             task = handlers.create_task(work(offset, record))
                             task.add_done_callback(lambda _: self._room.release())
                 except BrokerError as error:
-                    log.error("cannot read a topic", topic=self._topic, partition=number, error=str(error))
+                    logger.error("cannot read a topic", topic=self._topic, partition=number, error=str(error))
                     await asyncio.sleep(_POLL_SECONDS)

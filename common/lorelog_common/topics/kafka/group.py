@@ -7,15 +7,14 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn, Protocol
 
-import structlog
-
 from lorelog.errors import SetupError
+from lorelog_common.logs import get_logger
 from lorelog_common.topics.delivery import pauses
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import Cluster, retrying
 from lorelog_common.topics.kafka.wire import Address, BrokerError
 
-log = structlog.get_logger(__name__)
+logger = get_logger(__name__)
 
 _HEARTBEAT_SECONDS = 0.3
 """Also how long the others take to hear that a member wants a new assignment."""
@@ -138,7 +137,7 @@ class Member:
                     hint = " (--kafka-session-timeout)" if error.code == wire.INVALID_SESSION_TIMEOUT else ""
                     self._answered.set_exception(SetupError(f"{error}{hint}"))
                 if self._answered.done() and str(error) != complaint:
-                    log.warning("cannot reach a Kafka group", group=self.group.name, error=(complaint := str(error)))
+                    logger.warning("cannot reach a Kafka group", group=self.group.name, error=(complaint := str(error)))
                 await asyncio.sleep(next(waits))
 
     async def _join(self) -> None:
