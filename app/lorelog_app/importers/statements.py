@@ -8,6 +8,7 @@ import lorelog
 from lorelog import aio
 from lorelog_app.importers.model import Document
 from lorelog_app.importers.plan import chained
+from lorelog_common.masking import mask
 
 
 async def remember(client: aio.Client, documents: Sequence[Document], user: str) -> int:
@@ -16,7 +17,7 @@ async def remember(client: aio.Client, documents: Sequence[Document], user: str)
     stored = await client.remember_all(statements.values(), user=user)
     added = stored.added
     for statement, memory in zip(statements.values(), stored.memories, strict=True):
-        if statement.name and not memory.current:
+        if statement.name and (memory.text, memory.steps) != (mask(statement.text), mask(statement.steps)):
             # The file has gone back to an earlier version, whose id memory already knows.
             added += (await client.remember_all([dataclasses.replace(statement, id=None)], user=user)).added
     return added
