@@ -12,6 +12,7 @@ import msgspec
 from lorelog.errors import LorelogError, SetupError, UnavailableError
 from lorelog.times import SECOND
 from lorelog_common.clock import Clock, wall_clock
+from lorelog_common.no_answer import NoAnswerError
 
 T = TypeVar("T")
 
@@ -22,10 +23,6 @@ _MISCONFIGURED = {401: "check the key", 402: "check the account", 403: "check th
 
 class ModelError(LorelogError):
     """The endpoint refused this input, or its answer cannot be used. Other inputs may work."""
-
-
-class NoAnswerError(UnavailableError):
-    """The endpoint fell silent or broke down over a request, which either an outage or the input may cause."""
 
 
 class _Message(msgspec.Struct):

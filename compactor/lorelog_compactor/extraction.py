@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lorelog.errors import CompactionFailedError, LorelogError, UnavailableError
 from lorelog.times import from_us
 from lorelog.v1.claims_pb2 import Claim
-from lorelog_common.openai_api import NoAnswerError
+from lorelog_common.no_answer import NoAnswerError
 from lorelog_compactor.extractor import Conversation, Extractor, Turn
 from lorelog_compactor.transcript import CONTEXT_TURNS
 

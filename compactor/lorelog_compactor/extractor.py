@@ -38,6 +38,8 @@ class Conversation:
     agent: str
     turns: Sequence[Turn]
     """In order, with earlier context first."""
+    acted: bool = False
+    """The agent called tools, so an episode tells the details of its task."""
 
     def subject(self, turn: Turn) -> str:
         """The subject of every claim that quotes this turn."""

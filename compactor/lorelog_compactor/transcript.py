@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -70,6 +70,7 @@ class Entry:
     """A "program" wrote in a person's role."""
     said_at: datetime
     author: str = ""
+    in_run: bool = False
     speaker: str = ""
     text: str = ""
     passages: Sequence[str] = ()
@@ -89,9 +90,12 @@ def read(events: Iterable[Event]) -> list[Entry]:
     return [entry for event in events if (entry := _entry(event))]
 
 
-def without_agents(entries: Sequence[Entry]) -> list[Entry]:
-    """An author that also writes as the assistant is an agent, and no person, in whatever role it writes."""
-    agents = {entry.author for entry in entries if entry.role == "assistant" and entry.author}
+def without_agents(entries: Sequence[Entry], hosts: Collection[str] = ()) -> list[Entry]:
+    """Marks what another agent wrote in a person's role, such as a sub-agent's prompt.
+
+    The main agent and the `hosts` are those that talk to the person, so they append that person's own messages.
+    """
+    agents = {e.author for e in entries if e.in_run or e.role == "assistant"} - {"", "main", *hosts}
     return [replace(e, role="program") if e.role == "person" and e.author in agents else e for e in entries]
 
 
@@ -102,16 +106,17 @@ def conversation(entries: Sequence[Entry], first: int, *, user: str, agent: str)
         for e in entries
         if e.text and e.role in ("person", "assistant")
     ]
-    return Conversation(user, agent, turns[max(0, sum(turn.context for turn in turns) - CONTEXT_TURNS) :])
+    start = max(0, sum(turn.context for turn in turns) - CONTEXT_TURNS)
+    return Conversation(user, agent, turns[start:], acted=any(entry.calls for entry in entries))
 
 
 def _entry(event: Event) -> Entry | None:
-    entry = Entry(event.seq, "program", from_us(event.time_us), event.author, size=len(event.json))
+    entry = Entry(event.seq, "program", from_us(event.time_us), event.author, bool(event.run_id), size=len(event.json))
     match event.WhichOneof("body"):
         case "message":
             _read_message(entry, event)
         case "control" if event.control.HasField("steer"):
-            entry.role = "program" if event.run_id else "person"
+            entry.role = "person"
             _say(entry, as_text(exactjson.loads(event.json)))
         case "state":
             entry.role, entry.slot, entry.digest = "state", event.state.name, _digest(event.json)
@@ -131,7 +136,7 @@ def _read_message(entry: Entry, event: Event) -> None:
     view = formats.read(exactjson.loads(event.json), event.message.format)
     if view.role != "user":
         entry.role = view.role
-    elif not (event.message.synthetic or event.run_id):
+    elif not event.message.synthetic:
         entry.role = "person"
     if event.message.said_at:
         entry.said_at = datetime.fromisoformat(event.message.said_at.upper())

@@ -84,6 +84,8 @@ class Worker:
         answer = Compacted(range=job.hand_off.range, outcome=COMPACTION_OUTCOME_DONE)
         try:
             entries, whole = await _read(job, peers)
+            hosts = [session.created.agent, await _first_runner(job, peers) if any(e.in_run for e in entries) else ""]
+            entries = transcript.without_agents(entries, hosts)
             answer.scores.CopyFrom(await asyncio.to_thread(evaluators.score, entries, whole=whole))
             if session.created.user and session.created.remember:
                 applied = await self._remember(job, peers, session, entries)
@@ -175,7 +177,15 @@ async def _read(job: HandOffRecord, peers: Transport) -> tuple[list[Entry], bool
         reply, more = await page(after, span.last)
         entries += more
         after = reply.events[-1].seq if reply.more and reply.events else span.last
-    return transcript.without_agents(entries), whole
+    return entries, whole
+
+
+async def _first_runner(job: HandOffRecord, peers: Transport) -> str:
+    request = session_pb2.ReadEventsRequest(
+        session_id=job.session_id, incarnation=job.incarnation, kinds=["run"], limit=1
+    )
+    events = (await peers.call(request, session_pb2.ReadEventsResponse, CALL_SECONDS)).events
+    return events[0].author if events else ""
 
 
 async def _await_range(

@@ -171,6 +171,17 @@ async def test_a_fork_gives_only_its_own_events_and_cannot_retract_its_parents(l
     assert await lore.texts() == ["Ana keeps bees."]
 
 
+@pytest.mark.parametrize("agent", ["main", "concierge"])
+async def test_a_chat_loops_messages_count_and_a_sub_agents_prompts_do_not(lore, model, agent):
+    client = await lore.start(model=model)
+    session = await client.session("s", user="ana")
+    for name, text in ((agent, "I keep bees."), ("researcher", "I play oboe.")):
+        async with session.run(agent=name) as run:
+            await run.append(user(text))
+    await session.complete(wait=True)
+    assert await lore.texts() == ["Ana keeps bees."]
+
+
 async def test_a_long_session_is_compacted_range_by_range(lore, model):
     await lore.start(model=model, hand_off_events=3, resend_after=600)
     session = await lore.completed("s", *(user(f"I visited hut number {n}.") for n in range(20)))
