@@ -8,11 +8,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-import structlog
-
 from lorelog.errors import UnavailableError
 from lorelog.v1.changes_pb2 import CHANGE_KIND_FORGOTTEN, MemoryChange
 from lorelog_common.clock import Clock
+from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, Topic
 from lorelog_memory import wire
 from lorelog_memory.record import MemoryRecord
@@ -21,7 +20,7 @@ from lorelog_memory.scope import Scope
 _SCOPES, _REVISIONS, _BATCH = 100, 100, 500
 _GATHER, _POLL = 0.25, 2.0
 
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 
 class Announcer:

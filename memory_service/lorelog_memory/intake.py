@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Collection
 
-import structlog
 from google.protobuf.message import DecodeError
 
 from lorelog.errors import InvalidInputError, LorelogError, UnavailableError
@@ -11,6 +10,7 @@ from lorelog.times import SECOND
 from lorelog.v1 import events_pb2, memory_pb2
 from lorelog.v1.claims_pb2 import Claim, Mark, MarkedRange, MemoryType
 from lorelog.v1.topics_pb2 import DeadLetter, ExtractedRecord, HandOffRecord
+from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
 from lorelog_memory import agents, ledger
 from lorelog_memory.parts import Parts
@@ -24,7 +24,7 @@ _LONGEST_WAIT = 60.0
 _POLL = 0.1
 """Another replica may be the one to apply a range."""
 
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 
 async def apply(

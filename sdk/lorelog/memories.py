@@ -1,5 +1,6 @@
 """What the memory calls take and give."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
@@ -12,6 +13,7 @@ from lorelog.v1 import claims_pb2, memory_pb2, store_pb2
 
 MemoryType = Literal["semantic", "preference", "episodic", "procedural"]
 TYPES: tuple[MemoryType, ...] = get_args(MemoryType)
+SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 def type_number(name: str) -> claims_pb2.MemoryType.ValueType:

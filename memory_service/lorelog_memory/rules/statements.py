@@ -1,9 +1,9 @@
 """From what was given to Remember, to claims."""
 
-import re
 from datetime import UTC, datetime, timedelta, timezone
 
 from lorelog.errors import InvalidInputError, LimitError
+from lorelog.memories import SKILL_NAME
 from lorelog.times import from_us, moment_us
 from lorelog.v1 import claims_pb2 as pb
 from lorelog.v1.claims_pb2 import Claim
@@ -14,7 +14,6 @@ from lorelog_common.masking import mask
 from lorelog_memory.rules.decay import HALF_LIVES
 
 TEXT_BYTES, STEPS_BYTES = 32 << 10, 256 << 10
-_SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 _EARLIEST, _LATEST = (moment_us(datetime(year, 1, 1, tzinfo=UTC)) for year in (1000, 9000))
 
 
@@ -34,7 +33,7 @@ def check(statement: Statement, limits: Limits) -> None:
             raise LimitError(f"a statement's {name} is longer than the limit of {most:,} bytes")
     if statement.type and statement.type not in HALF_LIVES:
         raise InvalidInputError(f"{statement.type} is not a type of memory")
-    if statement.HasField("skill") and not _SKILL_NAME.fullmatch(skill.name):
+    if statement.HasField("skill") and not SKILL_NAME.fullmatch(skill.name):
         raise InvalidInputError(
             f"{skill.name[:80]!r} is not a skill's name: use 1 to 64 of a-z, 0-9 and single inner hyphens"
         )

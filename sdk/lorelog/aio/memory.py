@@ -9,6 +9,7 @@ from lorelog.aio.forgetting import forget
 from lorelog.aio.memory_requests import arguments, named
 from lorelog.aio.rpc import Rpc
 from lorelog.aio.store import Store
+from lorelog.arguments import whole
 from lorelog.errors import InvalidInputError
 from lorelog.memories import Entity, Forgotten, Found, Memory, MemoryType, Remembered, Statement, type_name
 from lorelog.times import Duration
@@ -41,14 +42,12 @@ class MemoryCalls:
 
         `standing` begins with what holds whatever the query: preferences, conventions, skill headings and pins.
         """
-        if not isinstance(budget, int) or budget <= 0:
-            raise InvalidInputError(f"budget must be a positive number of tokens, not {budget!r}")
         with arguments():
             request = pb.RecallRequest(
                 user=named(user, "user"),
                 agent=named(agent, "agent"),
                 query=build.well_formed(query),
-                budget=min(budget, 2**31),
+                budget=min(whole(budget, "budget", least=1), 2**31),
                 types=build.types(types),
                 as_of_us=build.as_of_us(as_of),
                 standing=standing,

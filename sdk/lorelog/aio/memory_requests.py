@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from google.protobuf.message import Message
 
 from lorelog.aio.rpc import Rpc
+from lorelog.arguments import optional_text
 from lorelog.errors import InvalidInputError, LorelogError
 from lorelog.memories import Statement, type_number
 from lorelog.times import Duration, duration_us, moment_us
@@ -37,9 +38,7 @@ def arguments() -> Iterator[None]:
 
 def named(value: str | None, name: str) -> str:
     """An empty id is refused rather than read as "not given"."""
-    if value == "":
-        raise InvalidInputError(f"{name} must not be empty")
-    return "" if value is None else value
+    return optional_text(value, name) or ""
 
 
 def well_formed(text: str) -> str:

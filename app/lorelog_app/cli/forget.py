@@ -1,0 +1,43 @@
+"""`lorelog forget`."""
+
+import sys
+
+import click
+
+from lorelog_app.cli.options import Target, client_options
+from lorelog_app.cli.output import print_json, say
+from lorelog_app.cli.text import counted, one_line
+
+
+@click.command()
+@click.option("--user", help="This user's sessions, memories and stored values.")
+@click.option("--session", help="This session, and what was learned from it.")
+@click.option("--forks", is_flag=True, help="With --session: its forks too.")
+@click.option("--memory-id", help="This memory. The events that it quotes stay.")
+@click.option("-y", "--yes", is_flag=True, help="In a terminal, do not ask first.")
+@client_options
+def command(
+    user: str | None, session: str | None, forks: bool, memory_id: str | None, yes: bool, target: Target, as_json: bool
+) -> None:
+    """Erase a user, a session or a memory, everywhere. If it is interrupted, run it again."""
+    selectors = {"user": user, "session": session, "memory": memory_id}
+    named = [f"the {kind} {name!r}" for kind, name in selectors.items() if name is not None]
+    if len(named) != 1:
+        raise click.UsageError("give exactly one of --user, --session and --memory-id")
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Erase {one_line(named[0])} for good?", abort=True, err=True)
+    with target.connect() as client:
+        gone = client.forget(user=user, session=session, memory=memory_id, forks=forks)
+    if as_json:
+        print_json(gone)
+        return
+    counts = {
+        "session": len(gone.sessions),
+        "claim": gone.claims,
+        "stored value": gone.values,
+        "recalled note": gone.notes,
+    }
+    erased = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+    say(f"Erased {erased}." if erased else f"There was nothing to erase for {named[0]}.")
+    if gone.bytes_gone_within:
+        say(f"None of it is served any more. Its bytes leave Kafka within {gone.bytes_gone_within}.")
