@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lorelog import formats
@@ -164,7 +164,7 @@ class World:
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60)
 @given(
     budget=st.integers(1, 3000),
     actions=st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(0, 255)), min_size=15, max_size=50),
@@ -175,7 +175,7 @@ def test_the_provider_never_rejects_a_request(format, budget, actions):
         world.act(action, n)
 
 
-@settings(max_examples=200, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=200)
 @given(st.lists(messages, max_size=8), st.sampled_from([300, 100_000]))
 def test_malformed_messages_never_break_a_build(stored, budget):
     session = BareSession(stored)

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, message_to_dict
 
@@ -89,7 +89,7 @@ def test_a_providers_own_content_parts_pass_as_a_result():
     assert formats.tool_result("anthropic", "c1", "shot", parts)["content"][0]["content"] == parts
 
 
-@settings(max_examples=400, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=400)
 @given(messages | values)
 def test_no_json_makes_reading_raise(message):
     for format in ("", "unheard-of", *formats.FORMATS):

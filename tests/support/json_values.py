@@ -2,11 +2,11 @@
 
 from hypothesis import strategies as st
 
-_KEYS = """role type content text name id parts tool_calls tool_call_id tool_use_id call_id function arguments input output
-    function_call functionCall functionResponse function_response response args thought thinking signature summary data
-    kwargs refusal is_error custom thoughtSignature source inlineData"""
-_WORDS = """user assistant system tool model function developer human ai constructor message text tool_use tool_result thinking
-    reasoning function_call function_call_output computer_call input_text output_text image c1 c2 {} {"a":1} {"""
+_KEYS = """role type content text name id parts tool_calls tool_call_id tool_use_id call_id function arguments input
+    output function_call functionCall functionResponse function_response response args thought thinking signature
+    summary data kwargs refusal is_error custom thoughtSignature source inlineData"""
+_WORDS = """user assistant system tool model function developer human ai constructor message text tool_use tool_result
+    thinking reasoning function_call function_call_output computer_call input_text output_text image c1 {} {"a":1} {"""
 
 _words = st.sampled_from([*_WORDS.split(), "", " ", "\ud83d", '"\\ud83d"'])
 _keys = st.sampled_from(_KEYS.split())

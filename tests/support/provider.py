@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.provider_rules import Rejected, check, signature_for
+from support.provider_rules import Rejected, check, require, signature_for
 
 _PATHS = {"/messages": "anthropic", "/completions": "openai", "/responses": "responses", ":generateContent": "gemini"}
 
@@ -22,6 +22,7 @@ class Say:
     calls: tuple = ()
     cut_off: bool = False
     """It stops after its reasoning."""
+    refuse: bool = False
 
 
 class Provider:
@@ -35,6 +36,7 @@ class Provider:
         check(format, request, signatures=True)
         self.requests.append(request)
         say = self.script.popleft() if self.script else Say("Done.")
+        require(not say.refuse, "refused, as scripted")
         calls = [(f"call_{at}", name, arguments) for at, (name, arguments) in enumerate(say.calls)]
         return getattr(self, f"_{format}")(request, say, calls, next(self._numbers))
 
@@ -84,8 +86,13 @@ class Provider:
                 for id, name, input in calls
             ]
         return {
-            "id": f"msg_{number}", "type": "message", "role": "assistant", "model": "mock", "content": content,
-            "stop_reason": "tool_use" if calls else "end_turn", "usage": {"input_tokens": 9, "output_tokens": 500},
+            "id": f"msg_{number}",
+            "type": "message",
+            "role": "assistant",
+            "model": "mock",
+            "content": content,
+            "stop_reason": "tool_use" if calls else "end_turn",
+            "usage": {"input_tokens": 9, "output_tokens": 500},
         }
 
     def _openai(self, request, say, calls, number):
@@ -96,7 +103,10 @@ class Provider:
                 for id, name, arguments in calls
             ]
         return {
-            "id": f"chat_{number}", "object": "chat.completion", "created": 0, "model": "mock",
+            "id": f"chat_{number}",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "mock",
             "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
             "usage": {"prompt_tokens": 9, "completion_tokens": 500, "total_tokens": 509},
         }

@@ -73,7 +73,7 @@ class ContextCalls(Writer):
             turn.cancelled = True
             raise
         if not preview and request.agent == turn.agent:
-            turn.seen = built.head
+            turn.seen = turn.answers = built.head
         return Context(
             request=exactjson.loads(built.request_json),
             format=format,

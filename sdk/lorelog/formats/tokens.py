@@ -29,8 +29,8 @@ def _class_of(byte: int) -> int:
 _CLASSES = bytes(map(_class_of, range(256)))
 # Tokens per byte of each class, and per change of class inside a word, which marks ids, hashes and base64.
 _WEIGHTS = (
-    *((b"a", 0.25), (b"A", 0.5), (b"0", 0.6), (b" ", 0.2), (b".", 0.75), (b"u", 0.5), (b"U", 1.5)),
-    *((b"aA", 1.0), (b"a0", 0.8), (b"0a", 0.8), (b"A0", 0.6), (b"0A", 0.6), (b" 0", 0.8)),
+    *((b"a", 0.25), (b"A", 0.5), (b"0", 0.7), (b" ", 0.2), (b".", 0.75), (b"u", 0.5), (b"U", 1.5)),
+    *((b"aA", 1.25), (b"a0", 0.8), (b"0a", 0.8), (b"A0", 0.6), (b"0A", 0.6), (b" 0", 0.8)),
 )
 
 

@@ -20,7 +20,7 @@ from lorelog_session.context import scanning
 from lorelog_session.context.additions import INPUTS, Additions
 from lorelog_session.context.arranging import Arrangement
 from lorelog_session.context.planning import Plan, Planner
-from lorelog_session.context.recorded import latest_summary, layouts_tag, recorded
+from lorelog_session.context.recorded import latest_summary, recorded
 from lorelog_session.context.rendering import Block, Renderer, cost
 from lorelog_session.context.transcript import Transcript
 from lorelog_session.history import History, latest
@@ -56,7 +56,7 @@ class _Build:
         self._prompt_tokens = tokens.of_value(self._prompt)
         self._room = int(request.budget / (request.token_scale or 1)) - self._prompt_tokens
 
-        self._tag = layouts_tag(transcript.agent, self._shape.format)
+        self._tag = tags.layouts(transcript.agent, self._shape.format)
         self._before = recorded(history, self._tag)
 
     def run(self) -> tuple[BuildContextResponse, list[Event]]:

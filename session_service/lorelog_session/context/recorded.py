@@ -1,27 +1,11 @@
 """What earlier builds recorded. A context is the latest boundary's layout, and those of the notes after it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lorelog.v1.context_events_pb2 import ContextLayout, Omission, Placement
 from lorelog.v1.events_pb2 import Event
+from lorelog_session import tags
 from lorelog_session.history import History, latest
-
-
-def layouts_tag(agent: str, format: str) -> str:
-    return f"context:{format}:{agent}"
-
-
-SUMMARY = "summary"
-
-
-def tags_of(event: Event) -> Iterable[str]:
-    if event.HasField("summary"):
-        yield SUMMARY
-    elif event.HasField("boundary"):
-        yield layouts_tag(event.boundary.agent, event.boundary.format)
-    elif event.note.HasField("layout"):
-        yield layouts_tag(event.note.agent, event.note.format)
 
 
 @dataclass
@@ -58,4 +42,4 @@ def recorded(history: History, tag: str) -> Recorded:
 
 
 def latest_summary(history: History) -> Event | None:
-    return latest(history, SUMMARY, visible_only=True)
+    return latest(history, tags.SUMMARY, visible_only=True)

@@ -60,7 +60,7 @@ def build_context(
     request: context_pb2.BuildContextRequest, caller: Caller, tx: Transaction
 ) -> context_pb2.BuildContextResponse:
     """A session that takes no more writes still gives contexts, as previews."""
-    log = tx.open(request, caller)
+    log = tx.open(request, caller, request.known_head)
     if request.run_id and not request.preview:
         require_writable(tx, log, request.run_id)
     response, events = context.build(log, request, tx.now_us)
@@ -73,4 +73,4 @@ def build_context(
 
 
 def resume(request: context_pb2.ResumeRequest, caller: Caller, tx: Transaction) -> context_pb2.ResumeResponse:
-    return context.resume(tx.open(request, caller), request, tx.now_us)
+    return context.resume(tx.open(request, caller, request.known_head), request, tx.now_us)
