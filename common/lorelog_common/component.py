@@ -48,7 +48,7 @@ class Environment:
     clock: Clock = wall_clock
     address: str | None = None
     """Where this process serves gRPC. None when it is embedded."""
-    replica: Callable[[str], Transport] = partial(RemoteTransport, forwarded=True)
+    replica: Callable[[str], Transport] = field(default=partial(RemoteTransport, forwarded=True))
     """Connects to another replica by its address, to forward calls. The component closes what it makes."""
 
     def settings(self, group: type[T]) -> T:

@@ -1,6 +1,7 @@
 """Sessions and memory for AI agent fleets. Start with `connect`, or `lorelog.aio.connect`."""
 
 from lorelog import aio
+from lorelog.contexts import Context, Dropped, InDoubt, PendingCall, Resume, Stale
 from lorelog.entries import Data, Entry
 from lorelog.errors import (
     CompactionFailedError,
@@ -30,22 +31,27 @@ __all__ = [
     "Client",
     "CompactionFailedError",
     "ConflictError",
+    "Context",
     "Data",
+    "Dropped",
     "Entity",
     "Entry",
     "Event",
     "FencedError",
     "Forgotten",
     "Found",
+    "InDoubt",
     "InvalidInputError",
     "Item",
     "LimitError",
     "LorelogError",
     "Memory",
     "NotFoundError",
+    "PendingCall",
     "PermissionDeniedError",
     "Remembered",
     "Reply",
+    "Resume",
     "Run",
     "RunCancelledError",
     "Session",
@@ -53,6 +59,7 @@ __all__ = [
     "SessionSealedError",
     "SetupError",
     "Source",
+    "Stale",
     "StaleContextError",
     "Statement",
     "StepInDoubtError",

@@ -122,7 +122,7 @@ async def run(work: Coroutine[Any, Any, T]) -> T:
         if not task.cancelled():
             task.exception()  # marks it as seen, since the caller may have left
         with suppress(RuntimeError):  # the caller's loop is closed
-            home.post(lambda: done.done() or done.set_result(None))
+            home.post(lambda: None if done.done() else done.set_result(None))
 
     job = _Job(work, on_done)
     try:

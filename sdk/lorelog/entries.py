@@ -45,7 +45,7 @@ def freshness(fresh_for: times.Duration | None, resource: str | None) -> pb.Fres
     if fresh_for is None and resource is None:
         return None
     return pb.Freshness(
-        fresh_for_us=times.duration_us(fresh_for, "fresh_for"), resource=optional_text(resource, "resource")
+        fresh_for_us=times.duration_us(fresh_for, "fresh_for"), resource=optional_text(resource, "resource") or ""
     )
 
 

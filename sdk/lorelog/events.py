@@ -69,7 +69,7 @@ def _plain(field: FieldDescriptor, value: Any) -> Any:
         return exactjson.loads(value) if value and field.name.endswith("json") else value.hex()
     if not isinstance(value, str | int | float):
         return [_plain(field, item) for item in value]
-    if field.enum_type and (named := field.enum_type.values_by_number.get(value)):
+    if field.enum_type and (named := field.enum_type.values_by_number.get(int(value))):
         prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
         return named.name.removeprefix(prefix).lower()
     return value

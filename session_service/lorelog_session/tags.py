@@ -7,6 +7,7 @@ from lorelog.v1.events_pb2 import Event, FrameworkData
 PINNED = "pinned"
 ROLLBACK = "rollback"
 SUMMARY = "summary"
+STEPS = "steps"
 PERISHABLE = "perishable"
 """Messages, state changes and finished steps that can go stale."""
 
@@ -70,6 +71,7 @@ def tags_of(event: Event, kind: str) -> Iterable[str]:
             if event.state.HasField("freshness"):
                 yield PERISHABLE
         case "step":
+            yield STEPS
             yield step(event.step.key)
             yield from map(wrote, event.step.writes)
             if event.json and event.step.HasField("freshness"):

@@ -60,7 +60,7 @@ class Client(MemoryCalls):
         request = rpc.OpenSessionRequest(
             session_id=text(id, "a session's id"),
             user=optional_text(user, "user"),
-            agent=optional_text(agent, "agent"),
+            agent=optional_text(agent, "agent") or "",
             lifetime_us=None if isinstance(lifetime, Default) else times.duration_us(lifetime, "lifetime"),
             remember=bool(remember),
             state=[

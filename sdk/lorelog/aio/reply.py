@@ -69,7 +69,7 @@ class Reply:
         spoken.message.stream_id, spoken.message.partial = self.id, partial
         await self.flush()
         seq = await self._send(events)
-        self._ended = True
+        self._ended, self._turn.answered = True, self._answers
         return seq
 
     def _check(self) -> None:

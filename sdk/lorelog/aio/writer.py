@@ -49,8 +49,20 @@ class Turn:
     seen: int = 0
     """The head of the latest context built, which `context` sets."""
     answers: int = 0
-    """The same, until a message that is not part of the reply to it is appended."""
+    """The same, until the reply to it has been followed by another's message."""
+    answered: int = 0
     cancelled: bool = False
+
+    def to_events(self, items: Iterable[Any]) -> list[pb.Event]:
+        events: list[pb.Event] = []
+        for item in items:
+            events += entries.to_events(item, self.answers)
+            if self.answers and events and events[-1].HasField("message"):
+                if events[-1].message.answers:
+                    self.answered = self.answers
+                elif self.answered == self.answers:
+                    self.answers = self.answered = 0
+        return events
 
 
 class Writer:
@@ -87,13 +99,13 @@ class Writer:
             author=author,
             synthetic=synthetic,
         )
-        return await self._send(self._to_events([entry]), expect)
+        return await self._send(self._turn.to_events([entry]), expect)
 
     async def extend(self, messages: Iterable[Any], *, id: str | None = None, expect: int | None = None) -> int:
         """Appends several messages (or `Entry` and `Data` items), all or none. Returns the last one's `seq`."""
         if isinstance(messages, Mapping | str | bytes):
             raise InvalidInputError("extend takes a list of messages: use append for one")
-        events = self._to_events(messages)
+        events = self._turn.to_events(messages)
         if id is not None:
             for n, event in enumerate(events):
                 event.id = f"{text(id, 'id')}/{n}"
@@ -132,18 +144,10 @@ class Writer:
         return await self._write(checkpoint=pb.Checkpoint(name=text(name, "a checkpoint's name")))
 
     async def rollback(self, to: str | int, *, expect: int | None = None) -> int:
-        """Hides the messages and state changes after a checkpoint or a `seq`. Steps stay, and so does the audit trail."""
+        """Hides the messages and state changes after a checkpoint or a `seq`. Steps and the audit trail stay."""
         if isinstance(to, str):
             return await self._write(expect, rollback=pb.Rollback(checkpoint=text(to, "a checkpoint's name")))
         return await self._write(expect, rollback=pb.Rollback(to_seq=whole(to, "the seq to roll back to")))
-
-    def _to_events(self, items: Iterable[Any]) -> list[pb.Event]:
-        turn, events = self._turn, []
-        for item in items:
-            events += entries.to_events(item, turn.answers)
-            if turn.answers and events and events[-1].HasField("message"):
-                turn.answers = events[-1].message.answers
-        return events
 
     async def _write(self, expect: int | None = None, *, turn: Turn | None = None, **fields: Any) -> int:
         """Appends one event with these fields."""

@@ -47,8 +47,8 @@ def unserved(component: str, where: str) -> UnavailableError:
 
 
 def from_grpc(error: grpc.aio.AioRpcError, method: Method, address: str) -> LorelogError:
-    for key, value in error.trailing_metadata() or ():  # type: ignore[union-attr]
-        if key == ERROR_KEY:
+    for key, value in error.trailing_metadata() or ():
+        if key == ERROR_KEY and isinstance(value, bytes):
             return from_wire(Error.FromString(value))
     status = error.code().name
     if status == "UNIMPLEMENTED":

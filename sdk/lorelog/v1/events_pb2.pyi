@@ -602,6 +602,7 @@ class Step(_message.Message):
     FRESHNESS_FIELD_NUMBER: _builtins.int
     STARTED_SEQ_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    OPEN_SEQS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Identifies the step within the session and its forks."""
     phase: Global___StepPhase.ValueType
@@ -624,6 +625,10 @@ class Step(_message.Message):
 
     @_builtins.property
     def freshness(self) -> Global___Freshness: ...
+    @_builtins.property
+    def open_seqs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Set by the service: the other starts that were in doubt when this was appended."""
+
     def __init__(
         self,
         *,
@@ -637,10 +642,11 @@ class Step(_message.Message):
         freshness: Global___Freshness | None = ...,
         started_seq: _builtins.int = ...,
         error: _builtins.str = ...,
+        open_seqs: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["freshness", b"freshness"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args_json", b"args_json", "error", b"error", "freshness", b"freshness", "idempotent", b"idempotent", "key", b"key", "name", b"name", "phase", b"phase", "reads", b"reads", "started_seq", b"started_seq", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args_json", b"args_json", "error", b"error", "freshness", b"freshness", "idempotent", b"idempotent", "key", b"key", "name", b"name", "open_seqs", b"open_seqs", "phase", b"phase", "reads", b"reads", "started_seq", b"started_seq", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,8 +15,8 @@ def append(request: AppendRequest, caller: Caller, tx: Transaction) -> AppendRes
     log, sent, run_id = tx.open(request, caller), list(request.events), request.run_id
     if sent[0].HasField("compacted"):
         return AppendResponse(seq=_answer_hand_off(tx, log, sent))
-    if (seq := retries.first_answer(log, sent)) is not None:
-        return AppendResponse(seq=seq)
+    if (first_answer := retries.first_answer(log, sent)) is not None:
+        return AppendResponse(seq=first_answer)
 
     if len(sent) == 1 and run_id and steps.ends_own_step(log, sent[0], run_id):
         if not lifecycle.within_grace(log.status, tx.now_us, tx.settings):

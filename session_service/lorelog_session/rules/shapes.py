@@ -10,7 +10,7 @@ from lorelog_common.limits import Limits
 
 LONGEST_US = 1000 * 365 * 86400 * 1_000_000
 _MOST_DEPENDENCIES = 1000
-_JSON_NAMES = {dict: "an object", str: "a string"}
+_JSON_NAMES: dict[type, str] = {dict: "an object", str: "a string"}
 
 
 def check(event: pb.Event, kind: str, limits: Limits) -> None:
