@@ -96,12 +96,25 @@ def stated(folder: Path) -> Iterator[Example]:
 
 def written() -> Iterator[Example]:
     for name in ("keep", "drop"):
-        lines = [line for line in (HERE / f"{name}.txt").read_text().splitlines() if not line.startswith("#")]
-        for group, line in enumerate(lines):
+        for group, line in enumerate(_lines(name)):
             yield from (Example("written", group, piece, name == "keep", 5.0) for piece in pieces(line))
 
 
+def requests(found: list[Example]) -> Iterator[Example]:
+    """Here `keep` means that a request is meant to last. Those made in the data sets are for one occasion."""
+    for example in found:
+        if example.piece.request and example.source in ("beam", "tau") and len(example.piece.text) <= 160:
+            yield Example("requests", example.group, example.piece, False, 0.5)
+    for name in ("standing", "once"):
+        for group, line in enumerate(_lines(name)):
+            yield Example("commands", group, Piece(0, len(line), line, 0), name == "standing", 5.0)
+
+
+def _lines(name: str) -> list[str]:
+    return [line for line in (HERE / f"{name}.txt").read_text().splitlines() if not line.startswith("#")]
+
+
 def examples(folder: Path) -> list[Example]:
-    """Only the pieces that the model is asked about."""
+    """Only the pieces that the models are asked about."""
     found = [*locomo(folder), *beam(folder), *tau(folder), *stated(folder), *written()]
-    return [example for example in found if not example.piece.instruction and not example.piece.asks]
+    return [*(e for e in found if not e.piece.instruction and not e.piece.asks), *requests(found)]

@@ -32,6 +32,8 @@ def facts(clause: str, *, instruction: bool = False, changed: bool = False) -> l
         return [withdrawn(ANY, topic)] if normal(topic := head(found[1])) else []
     if instruction:
         return choices.instruction(said)
+    if found := said.match(r"(?:my|our) (dog|cat|puppy|kitten)(?:,? (\w+),?)? (?:has )?(?:passed away|died)"):
+        return [withdrawn("has", f"{found[1]} {found[2] or ''}")]
     if named := named_attribute(said):
         return named
     owner, rest = subject(head(said.text))
@@ -40,7 +42,7 @@ def facts(clause: str, *, instruction: bool = False, changed: bool = False) -> l
     if not owner:
         return stated
     # Someone may have two sisters, so only a name or a stated change shows that the same one is meant.
-    sure = said.changed or "moved" in rest or not _ONE_OF_SEVERAL.match(owner)
+    sure = said.changed or rest.startswith(("moved", "turned")) or not _ONE_OF_SEVERAL.match(owner)
     return [
         replace(fact, attribute=f"{owner}: {fact.attribute}", single_valued=fact.single_valued and sure)
         for fact in stated

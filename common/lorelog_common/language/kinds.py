@@ -14,6 +14,8 @@ _PREFERS = pattern(
     r"|read|listen|stay|travel|fly|book|consume|choose|shop|consider|purchase|support|take|learn|drive|dine|participate)\b"
     r"|\bmy (?:\w+ )?(?:favou?rite|fave?|preferred|preference|go-to)\b|\bis my (?:\w+ )?(?:favou?rite|fave?)\b"
     r"|\bi (?:follow|adhere to|am on|stick to|keep) (?:\S+ ){0,4}(?:diet|kosher|halal)\b|\bi (?:learn|work|study|focus) (?:best|better)\b"
+    r"|\b(?:in general|generally|as a rule),? i want\b|\b(?:my (?:top |number one )?priority|objection to|bias against|disdain for)\b"
+    r"|\bi (?:\w+ly |must |try to )(?:avoid|follow an? (?:\S+ ){0,4}diet)"
     r"|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting|confusing|overwhelming|stressful|unappealing)"
 )
 _LASTING = pattern(

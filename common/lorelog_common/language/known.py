@@ -69,11 +69,12 @@ ONE_AT_A_TIME = wordset(
     "name surname nickname username handle email address number phone birthday age timezone zone pronoun title role job "
     "employer manager boss landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend id code "
     "postcode zip plan tier status size type airport city hometown office editor laptop car bank major branch region "
-    "database language currency lead locker desk seat url port version color colour day time date budget deadline salary"
+    "database language currency lead locker desk seat url port version color colour day time date budget deadline salary "
+    "rent timeout limit quota"
 )
 """Nouns of which "my …" names one thing, so that a new one replaces the old."""
 
-WORD_VALUED = wordset("name nickname username editor title role pronoun database branch timezone")
+WORD_VALUED = wordset("name nickname username major editor title role pronoun database branch timezone")
 """Those of them whose value may be an ordinary word."""
 
 REGIONS = wordset(
@@ -92,7 +93,7 @@ JOBS = (
 )
 
 _HABITS = wordset(
-    "attend bake bike build buy climb coach collect commute cook cycle dance deploy do drink drive earn eat fly follow "
+    "attend bake bike build buy climb coach collect commute cook cycle dance deploy drink drive earn eat fly follow "
     "go host keep knit lead learn listen live maintain manage meditate meet mentor own paint pay play practice read "
     "release rent ride run sell send ship shop sing sleep smoke speak study subscribe support swim take teach train "
     "travel use vape volunteer wake walk watch wear work write"

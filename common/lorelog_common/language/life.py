@@ -21,7 +21,7 @@ def residence(said: Said) -> list[Fact]:
         return [withdrawn("residence", place)]
     if said.changed and said.match(r"(?:do )?not live there$"):
         return [withdrawn("residence")]
-    moved = said.name(r"(?:have )?(?:moved|relocated)(?: back| over| house)?(?: from [\w ,]{1,30}?)? to ")
+    moved = said.name(r"(?:have )?(?:moved|relocated|made the move)(?: back| over| house)?(?: from [\w ,]{1,30}?)? to ")
     moved = moved or said.name(r"(?:have )?left [\w ]{1,30} and (?:moved to|live in|settled in) ")
     place = moved or said.name(
         r"(?:live|reside|am (?:living|based|located|settled)|have (?:been living|lived(?=.* for )|settled)|settled) in "
@@ -97,6 +97,8 @@ def identity(said: Said) -> list[Fact]:
         return [Fact("called", normal(name), True)]
     if found := said.match(r"(?:am|(?:have )?got) (married|single|divorced|engaged|widowed)$"):
         return [Fact("marital status", found[1].lower(), True)]
+    if found := said.match(r"am (?:in|on) ((?:[ecmp][sd]?t|[cew]es?t|ist|jst|bst|aest|utc|gmt)(?:[+-]\d+)?)$"):
+        return [Fact("timezone", normal(found[1]), True)]
     moved = r"(?:have )?(?:upgraded|downgraded|switched|moved)(?: from .{1,30})? to"
     if found := said.match(rf"(?:am (?:on|in)|({moved})) (?:the )?([\w+/ -]{{1,30}}) (plan|tier|team|time ?zone)$"):
         sole = found[3] != "team" or said.changed or bool(found[1])

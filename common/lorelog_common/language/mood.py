@@ -22,7 +22,7 @@ _OPENER = pattern(
     r"|(?:i )?(?:just )?(?:wanted|want|had|have|gotta) (?:to )?(?:let you know|tell you|mention|share)(?: that\b|\s?[:,-]|(?= (?:i|my|we)\b))"
     r"|since we (?:last )?(?:spoke|talked|chatted)(?: last)?|you (?:should )?know(?: that\b|,)|i forgot to (?:say|mention)(?: that)?"
     r")(?![\w'-])"
-    r"|(?:no|nope|well|sure|right|great|cool|nice|thanks|thank you|sorry|oops|wait|alright|got it|perfect|absolutely"
+    r"|(?:no|nope|well|sure thing|sure|certainly|of course|now|moving on|right|great|cool|nice|thanks|thank you|sorry|oops|wait|alright|got it|perfect|absolutely"
     r"|definitely|totally|exactly|unfortunately|however|(?:quick |small )?(?:update|correction|reminder)|heads up"
     r"|(?:good|big|great) news|one more thing|change of plans?|scratch that|for context|to be honest)\s?(?=[,:!–—-]))"
 )
@@ -41,6 +41,7 @@ _IMPERATIVE = pattern(
 )
 _ASKS_YOU = pattern(
     r"(?:can|could|would|will) you\b|(?:i|we) (?:would like|want|need|would love) you to\b|you (?:should|must|need to)\b"
+    r"|i would (?:prefer|rather)(?: it)?(?: if| that)? you\b|no need to\b"
     r"|i (?:was|am) (?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help|assistance|advice)"
 )
 _QUESTION = pattern(
@@ -55,9 +56,11 @@ _UNREAL = pattern(
     r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) might\b|\bhypothetical|\b(?:just kidding|jk)\b"
 )
 _STANDING = pattern(
-    r"\b(?:from now on|from here on|going forward|in (?:the )?future|by default|every time|each time|whenever|at all times"
-    r"|as a rule|next time|any ?more|ever|(?:in|for) (?:all|every|any|future) \w+|before (?:you|every|each|\w+ing)"
-    r"|when (?:i ask|i say|you|\w+ing)|in this (?:repo|repository|project|codebase)|unless i|always|never(?! mind))\b"
+    r"\b(?:from now on|from here on|going forward|in (?:the )?future|by default|every time|each time|whenever"
+    r"|at all times|as a rule|next time|any ?more|ever|always|never(?! mind)|when i (?:ask|say)|unless i"
+    r"|in this (?:repo|repository|project|codebase)|(?:in|for|to) (?:all|every|any) (?:future|new|your) \w+"
+    r"|(?:before|after) (?:every|each)|before (?:you )?(?:commit|push|merg|deploy|delet|edit|open)\w*)\b"
+    r"|^(?!.*(?:let me know|tell me|ping me)).*\bwhen (?:you (?!are|have|get|can|finish)|(?!booking)\w+ing\b)"
 )
 _LAYS_DOWN = pattern(
     r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy|an? |\w+ed\b|\w+ing\b)"
@@ -114,9 +117,14 @@ def mood(clause: str) -> Mood:
     directed = commands or _ASKS_YOU.match(main)
     polite = pattern(r"(?:can|could|would) you (?:please )?").match(main)
     rule = _LAYS_DOWN.match(main, polite.end() if polite else 0)
-    habit = lead_in and pattern(r"from now|going forward|(?:when|if) i (?:ask|say)|whenever you|when you").match(text)
+    habit = lead_in and pattern(r"from now|going forward|(?:when|if) i (?:ask|say)|whenever you").match(text)
     standing = rule or (directed and _STANDING.search(text)) or (habit and not asked)
-    if standing and not for_once(text) and not (asked and not polite) and not _tells_about(main, polite is not None):
+    if (
+        standing
+        and not for_once(text)
+        and not (asked and (not polite or " this " in text))
+        and not _tells_about(main, polite is not None)
+    ):
         return Mood.INSTRUCTION
     if _SUPPOSES.match(text) or (_UNREAL.search(text) and not directed):
         return Mood.HYPOTHETICAL
@@ -130,4 +138,4 @@ def _tells_about(request: str, polite: bool) -> bool:
     about = pattern(r"\b(?:why|how|what|that|which|where|so|because|since|if|whether|help|i have|it)\b").search(request)
     marker = _STANDING.search(request)
     lasting = pattern(r"from now on|going forward|in future|make sure|ensure|remember").search(request)
-    return bool(about and marker and about.start() < marker.start() and (polite or not lasting))
+    return bool(about and marker and about.start() < marker.end() - 4 and (polite or not lasting))

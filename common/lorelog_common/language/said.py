@@ -8,11 +8,11 @@ from lorelog_common.language.words import ADVERBS, KIN, expand, pattern, singula
 PRONOUN = pattern(r"\b(?:it|that|this|those|these|them|you|your|him|her|there|here|how|what|when|one)\b")
 
 _CHANGED = pattern(
-    r"\b(?:now|these days|nowadays|actually|instead|any ?more|no longer|updated|going forward|(?:my|our|the) new)\b"
+    r"\b(?:(?<!right )(?<!for )now|these days|nowadays|actually|instead|any ?more|no longer|updated|going forward|(?:my|our|the) new)\b"
 )
 _ADDS = pattern(r"\b(?:also|too|as well|second|another|on the side|part[- ]time|on weekends)\b")
 _FILLER = pattern(
-    r"\b(?:from now on|going forward|these days|nowadays|right now|for good|any ?more|any longer|instead(?! of)|after all"
+    r"\b(?:from now on|going forward|these days|nowadays|right now|at the moment|for good|any ?more|any longer|instead(?! of)|after all"
     rf"|by the way|btw|though$|please$|a lot(?! of)|as well|too$|{'|'.join(sorted(ADVERBS - {'never'}))})\b"
 )
 _WHEN_FIRST = pattern(

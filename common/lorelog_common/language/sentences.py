@@ -32,7 +32,7 @@ _HANDS_OVER = pattern(
     r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase|(?:edit|fix|check|review|improve|polish|reply to"
     r"|respond to) (?:this|the following)|(?:here(?:'s| is)|this is|got|received) (?:an?|the|this|my|his|her|their) "
     r"(?:\w+ ){0,2}(?:e-?mail|message|letter|article|text|story|essay|poem|review|post|transcript|draft|ticket)"
-    r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s)"
+    r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s|$)"
     r"|^(?:please |can you |could you )?(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this|the following)"
     r"[^:.?!\n]{0,60}[.?]?\s{0,9}$"
 )
@@ -46,6 +46,7 @@ _JOINT = pattern(
     r";\s+"
     rf"|(?:,|\s[-–—]|[–—])\s*(?:(?:so|and|but)\s+)?(?=(?:{_ASKS})\b[^?]*\?|(?:can|could) you\b|please\b)"
     r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind|always|never|don't|do not)\b)"
+    r"|,?\s+and\s+(?=the (?:\w+ ){1,3}is\b)"
     r"|,?\s+(?:and|but|so)\s+(?=(?:now |then )?(?:i|we|my|our)\b)"
     r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)"
 )

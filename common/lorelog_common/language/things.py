@@ -74,6 +74,10 @@ def named_attribute(said: Said) -> list[Fact]:
     person = pattern(KIN).search(found["thing"]) or not whose
     if not amount and ((person and (parts.get("move") or parts.get("verb"))) or not (sole or (named and whose))):
         return []
+    if pattern(rf"(?:{KIN})(?: \w+)?").fullmatch(found["thing"]) and pattern(r"\d\d?(?: years? old)?").fullmatch(value):
+        return []
+    if pattern(KIN).fullmatch(noun) and noun not in known.ONE_AT_A_TIME:  # A new dog is one dog more.
+        changed = False
     # Two projects may each have "the deadline", and a person two daughters or two bookings.
     definite = (whose in ("my", "our", "a") or " " in attribute) and not _OF_SEVERAL.search(attribute)
     single = not said.adds and (changed or (definite and (sole or amount) and not parts.get("plural")))

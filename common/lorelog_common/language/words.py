@@ -17,12 +17,12 @@ WORD = re.compile(r"[$€£#]?\w+(?:[-'.,:/@+]\w+)*[%+#]*")
 KIN = (
     "wife|husband|partner|spouse|girlfriend|boyfriend|fianc[eé]e?|mother|mom|mum|father|dad|parents|sister|brother|son"
     "|daughter|kids?|child|children|baby|grand\\w+|aunt|uncle|cousin|niece|nephew|friend|roommate|neighbou?r|boss|manager"
-    "|colleague|coworker|dog|puppy|cat|kitten"
+    "|landlord|doctor|colleague|coworker|dog|puppy|cat|kitten"
 )
 ADVERBS = wordset(
     "absolutely actually again already also always currently definitely even eventually finally generally genuinely "
     "honestly just kinda mainly mostly never normally now officially often only personally really recently seriously "
-    "simply sometimes sorta still strictly strongly totally truly typically usually"
+    "simply sometimes somewhat sorta still strictly strongly totally truly typically usually"
 )
 MODALS = wordset("can cannot could may might must shall should will would gotta better")
 PAST = wordset(
@@ -49,6 +49,7 @@ _CONTRACTIONS = [
         (r"'ll\b", " will"),
         (r"'d\b", " would"),
         (r"\b(it|that|he|she|there|here|what|name)'s\b", r"\1 is"),
+        (r"'s(?= (?:now|actually)\b)", " is"),
     )
 ]
 

@@ -9,8 +9,9 @@ from lorelog_common.language.statements import claims
 from lorelog_common.models import MiniLM, ModelSettings, minilm
 from lorelog_compactor.extractor import Conversation, Turn
 from lorelog_compactor.local.replies import in_context
+from lorelog_compactor.local.selection import Scores, among_people, chosen
 from lorelog_compactor.local.wording import Statement, statements
-from lorelog_compactor.local.worth import among_people, chosen, worth
+from lorelog_compactor.local.worth import as_meant, worth
 
 _LOOK_BACK = 3
 
@@ -30,20 +31,22 @@ class LocalExtractor:
         ]
         if among_people(turns):  # What one person urges on another is advice or news, and no task for an agent.
             found = [[replace(piece, asks=piece.asks and piece.text.endswith("?")) for piece in own] for own in found]
+        else:
+            found = [[as_meant(piece, self._model) for piece in own] for own in found]
         scores = [{piece: worth(piece, self._model) for piece in own} for own in found]
         return [
             claim
-            for turn, scored, kept in zip(turns, scores, chosen(turns, scores), strict=True)
+            for turn, scored, kept in zip(turns, scores, chosen(conversation, scores), strict=True)
             for statement in statements(turn.text, kept)
-            for claim in _claims(conversation, turn, statement, max(scored[piece] for piece in statement.pieces))
+            for claim in _claims(conversation, turn, statement, scored)
         ]
 
 
-def _claims(conversation: Conversation, turn: Turn, statement: Statement, salience: float) -> list[Claim]:
+def _claims(conversation: Conversation, turn: Turn, statement: Statement, scores: Scores) -> list[Claim]:
     first, subject = statement.pieces[0], conversation.subject(turn)
     made = claims(statement.said, first.facts, subject=subject, said=turn.said_at, instruction=first.instruction)
     made[0].text = statement.text(display_name(turn.speaker, conversation.user), turn.said_at)
-    made[0].salience = salience
+    made[0].salience = max(scores[piece].telling for piece in statement.pieces)
     for claim in made:
         claim.source.seq, claim.source.quote = turn.seq, statement.quote
     return made

@@ -21,9 +21,16 @@ _OWN_DETAIL = pattern(
     r"(?:(?:can|could) you )?(?:please )?(?:update|change|set) my "
     r"((?:\w+ )?(?:e-?mail(?: address)?|address|phone(?: number)?|name|time ?zone)) to (.+?)[?.]?$"
 )
+_GIVES_REASON = pattern(r"(?:since|because|given that|as|while|although) (?=(?:i|we|my)\b[^,]*$)")
+_HANDED_IN = pattern(
+    r"i (?:do )?(?:know|have|can \w+(?: you)?) my ((?:\w+ )?(?:id|number|email))[,:] (?:(?:it's|it is|which is) )?(\S+)$"
+)
+_NOT_TO_HAND = pattern(
+    r"i (?:\w+ )?(?:don't|do not) (?:\w+ )?have .{0,60}\b(?:handy|[ot][no] hand|(?:with|on) me|right now)\b"
+)
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
-    r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore)\b"
+    r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore|(?<!right )(?<!for )now|moved|changed|new)\b"
 )
 _PERSONAL = pattern(r"\b(?:i|my|we|our)\b")
 _DOCUMENT = 20
@@ -45,6 +52,8 @@ class Piece:
     """It is a noun phrase, not a clause."""
     asks: bool = False
     """It is a question or a request. It is no memory, but may say what a problem was brought up for."""
+    request: bool = False
+    """It asks for something to be done, perhaps every time."""
     changed: bool = False
     """It is worded as a change, as with "no longer" or "I stopped"."""
     certain: bool = False
@@ -67,16 +76,17 @@ def pieces(message: str) -> list[Piece]:
 def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     whole = message[slice(*span)]
     skip = 0 if whole.startswith("(") else opening(straight(whole))
+    skip += len(found[0]) if (found := _GIVES_REASON.match(whole, skip)) else 0
     text, start = whole[skip:], span[0] + skip
-    if not any(letter.isalpha() for letter in text):
+    if not any(letter.isalpha() for letter in text) or _NOT_TO_HAND.match(straight(text)):
         return
     piece = Piece(start, span[1], text, sentence, changed=bool(_CHANGE.search(text)))
     kind = mood(text)
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
     facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
-    if kind is Mood.REQUEST and (update := _OWN_DETAIL.match(text)):
-        stated = f"My {update[1]} is now {update[2]}"
+    if detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
+        stated = f"My {detail[1]} is {'now ' if kind is Mood.REQUEST else ''}{detail[2]}"
         yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
     elif kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
         yield replace(
@@ -85,7 +95,7 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     elif kind is not Mood.HYPOTHETICAL:
         inside = list(_in_passing(message, piece))
         if not inside:
-            yield replace(piece, asks=True)
+            yield replace(piece, asks=True, request=kind is Mood.REQUEST and not for_once(text))
         yield from inside
 
 

@@ -99,7 +99,11 @@ def _gist(asked: Piece) -> str:
 
 
 def _opened(text: str) -> str:
-    return text[0].upper() + text[1:] if pattern(r"(?:i|it|my|we|our|the|this|that|an?)\b").match(text) else text
+    return (
+        text[0].upper() + text[1:]
+        if pattern(r"(?:i|it|my|we|our|the|there|this|that|an?|please)\b").match(text)
+        else text
+    )
 
 
 def _closed(text: str) -> str:
