@@ -45,7 +45,10 @@ class Host:
         self.on_vacancy: Callable[[], None] = lambda: None
         """Called when the folder's owner of a service does not answer."""
         self.address: str | None = None
+        self.health_address: str | None = None
         self.replica: Callable[[str], Transport] = partial(RemoteTransport, forwarded=True)
+        self.service_token: Callable[[], str] = str
+        """What components here show to a service in `remote`."""
         self._remote = dict(remote or {})
         self._neighbours: dict[str, tuple[ownership.Contact, Transport]] = {}
         self._doubted: set[str] = set()
@@ -111,19 +114,24 @@ class Host:
     async def elsewhere(self, component: str, caller: Caller) -> AsyncIterator[Transport]:
         """The way to a service that another process runs."""
         if transport := self._remote.get(component):
-            yield transport.acting(tenant=caller.tenant, token=caller.token)
+            token = caller.token or (None if caller.outside else self.service_token())
+            yield transport.acting(tenant=caller.tenant, token=token)
             return
         try:
-            yield (await self._neighbour(component)).acting(tenant=caller.tenant)
+            contact, transport = await self._neighbour(component)
+            token = auth.on_behalf_of(caller, contact.secret) if caller.outside or caller.token else None
+            yield transport.acting(tenant=caller.tenant, token=token)
         except (UnavailableError, UnauthenticatedError) as error:  # its port may be somebody else's by now
+            if error.metadata.keys() & {"expired", "rate_limited"}:
+                raise
             self._doubted.add(component)
             self.on_vacancy()
             raise UnavailableError(str(error)) from None
 
-    async def _neighbour(self, component: str) -> Transport:
+    async def _neighbour(self, component: str) -> tuple[ownership.Contact, Transport]:
         known, transport = self._neighbours.get(component, (None, None))
         if transport is not None and component not in self._doubted:
-            return transport
+            return self._neighbours[component]
         self._doubted.discard(component)
         if not (contact := ownership.contact_of(self.folder, component)):
             raise UnavailableError(f"no process is running the {component} service of {self.folder}")
@@ -131,7 +139,7 @@ class Host:
             self._neighbours[component] = contact, RemoteTransport(contact.address, token=contact.secret)
             if transport is not None:
                 await transport.close()
-        return self._neighbours[component][1]
+        return self._neighbours[component]
 
 
 class HostTransport:

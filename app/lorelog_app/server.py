@@ -5,20 +5,26 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 
 from lorelog.errors import SetupError
 from lorelog.transport import METHODS, Transport
-from lorelog.transport.remote import RemoteTransport, is_address, is_loopback
 from lorelog_app import components, ownership
 from lorelog_app.host import Host
-from lorelog_common import auth, settings, topics
+from lorelog_common import settings, topics
 from lorelog_common.clock import Clock, wall_clock
 from lorelog_common.limits import Limits
 from lorelog_common.logs import LogSettings
+from lorelog_common.rates import Rates, RateSettings
+from lorelog_common.security import guard
+from lorelog_common.security.tls import server_credentials
 from lorelog_common.serving.health import add_standard_services
+from lorelog_common.serving.probes import Answer, Pages, serving_probes
 from lorelog_common.serving.server import Server
+from lorelog_common.serving.sockets import with_port
 from lorelog_common.settings import setting
+from lorelog_common.tasks import in_background
 
 _LOCK_PATIENCE = 5.0
 
@@ -29,10 +35,11 @@ class ServerSettings:
     listen: str = setting("127.0.0.1:7070", "The address of the gRPC services.")
     session_at: str | None = setting(None, "The session service's address, if it runs on another folder.")
     memory_at: str | None = setting(None, "The memory service's address, if it runs on another folder.")
+    health: str | None = setting(None, "HOST:PORT for probes over plain HTTP: /live and /ready. It needs no token.")
 
 
 def setting_groups() -> list[type]:
-    own = [ServerSettings, LogSettings, Limits, *topics.SETTINGS]
+    own = [ServerSettings, *guard.SETTINGS, RateSettings, LogSettings, Limits, *topics.SETTINGS]
     return [
         *dict.fromkeys([*own, *(group for name in components.COMPONENTS for group in components.load(name).SETTINGS)])
     ]
@@ -42,23 +49,25 @@ def setting_groups() -> list[type]:
 async def serving(
     names: Collection[str], flags: Mapping[str, object], clock: Clock = wall_clock
 ) -> AsyncIterator[Host]:
-    chosen = settings.load(ServerSettings, flags)
+    chosen, guarding = settings.load(ServerSettings, flags), guard.Guard(flags, clock)
     services = [name for name in components.SERVICES if name in names]
     if services:
-        _check_address(chosen.listen)
-    elsewhere = {"session": chosen.session_at, "memory": chosen.memory_at}
-    remote: dict[str, Transport] = {name: RemoteTransport(at) for name, at in elsewhere.items() if at}
-    host = Host(Path(chosen.data), flags, remote=remote, clock=clock)
+        guarding.check_address(chosen.listen, "listen")
+    host = _host(names, chosen, guarding, flags, clock)
 
-    # The address opens first and closes last: replicas reach each other while they take and give up partitions.
+    # The addresses open first and close last: replicas reach each other while they take and give up partitions.
     async with AsyncExitStack() as stack:
+        await stack.enter_async_context(in_background(*guarding.loops))
+        if chosen.health:
+            port = await stack.enter_async_context(serving_probes(chosen.health, _probes(host, guarding, names)))
+            host.health_address = with_port(chosen.health, port)
         if services:
             host.dispatcher.expected.update(services)
-            server = Server(host.dispatcher, services, auth.anybody, host.limits)
+            server = Server(host.dispatcher, services, guarding.authenticate, host.limits)
             checks = {m.service: partial(host.ready, m.component) for m in METHODS.values() if m.component in services}
             add_standard_services(server, checks)
-            port = await stack.enter_async_context(server.listening(chosen.listen))
-            host.address = f"{chosen.listen.rpartition(':')[0]}:{port}"
+            port = await stack.enter_async_context(server.listening(chosen.listen, server_credentials(guarding.tls)))
+            host.address = with_port(chosen.listen, port)
         await stack.enter_async_context(host)
         for name in components.COMPONENTS:
             if name in names:
@@ -66,17 +75,41 @@ async def serving(
         yield host
 
 
-def _check_address(address: str) -> None:
-    if not is_address(address):
-        raise SetupError(f"--listen must be HOST:PORT, not {address!r}")
-    if not is_loopback(address):
-        raise SetupError(f"without auth lorelog listens on loopback only, not on {address}")
+def _host(
+    names: Collection[str], chosen: ServerSettings, guarding: guard.Guard, flags: Mapping[str, object], clock: Clock
+) -> Host:
+    elsewhere = {"session": chosen.session_at, "memory": chosen.memory_at}
+    remote: dict[str, Transport] = {name: guarding.link(at) for name, at in elsewhere.items() if at}
+    calls_out = remote.keys() - names or _on_kafka(flags)
+    if "compactor" in names and calls_out and guarding.checks_tokens and not guarding.has_service_token:
+        raise SetupError("under --auth-jwks the compactor needs --service-token-file, or --auth-secret to make its own")
+    host = Host(Path(chosen.data), flags, remote=remote, clock=clock)
+    host.replica, host.service_token = guarding.replica, guarding.service_token
+    if (rates := settings.load(RateSettings, flags)).rate_limit:
+        host.dispatcher.rates = Rates(rates, clock)
+    return host
+
+
+def _probes(host: Host, guarding: guard.Guard, names: Collection[str]) -> Pages:
+    async def live() -> Answer:
+        return Answer(b"live\n")
+
+    async def ready() -> Answer:
+        waiting = [name for name in names if not host.ready(name)] + ([] if guarding.ready() else ["the JWKS"])
+        if waiting:
+            return Answer(f"not ready: {', '.join(waiting)}\n".encode(), HTTPStatus.SERVICE_UNAVAILABLE)
+        return Answer(b"ready\n")
+
+    return {"/live": live, "/ready": ready}
+
+
+def _on_kafka(flags: Mapping[str, object]) -> bool:
+    return bool(settings.load(topics.TopicSettings, flags).kafka)
 
 
 def _needs_folder(name: str, flags: Mapping[str, object]) -> bool:
     """Whether the component keeps something in the folder, so that only one process may run it there."""
-    on_kafka = bool(settings.load(topics.TopicSettings, flags).kafka)
-    return name in components.SERVICES or (name == "compactor" and not on_kafka)
+    return name in components.SERVICES or (name == "compactor" and not _on_kafka(flags))
 
 
 async def _own(folder: Path, name: str) -> ownership.Ownership:

@@ -36,9 +36,11 @@ class Caller:
     verbs: frozenset[Verb] = frozenset(Verb)
     expires_us: int | None = None
     token: str | None = field(default=None, repr=False)
-    """Passed on when a replica forwards the call."""
+    """Passed on with the call, to another replica or from the gateway."""
     forwarded: bool = False
     """Another replica sent this call on, so it must not be forwarded again."""
+    outside: bool = False
+    """It is not one of lorelog's own components, so rate limits apply, and it never borrows a service token."""
 
     def require(self, verb: Verb) -> None:
         if verb not in self.verbs:

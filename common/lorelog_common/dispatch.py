@@ -15,6 +15,7 @@ from lorelog_common.caller import Caller
 from lorelog_common.clock import Clock
 from lorelog_common.component import Component
 from lorelog_common.logs import get_logger
+from lorelog_common.rates import Rates
 
 _DRAIN = 5.0
 _WAIT_FIELDS = {
@@ -31,6 +32,7 @@ class Dispatcher:
         self.services: dict[str, Component] = {}
         self.expected: set[str] = set()
         """Services that this process runs, though they may be starting or stopping."""
+        self.rates: Rates | None = None
         self._clock = clock
         self._busy = Counter[str]()
 
@@ -49,7 +51,7 @@ class Dispatcher:
 
     def begin(self, method: Method, request: Message, caller: Caller) -> Awaitable[Any]:
         """Pass whatever this or its result raises to `explain`."""
-        started: Awaitable[Any] = self._handler(method)(request, caller)
+        started: Awaitable[Any] = self._handler(method, caller)(request, caller)
         return started
 
     async def call(self, method: Method, request: Message, caller: Caller) -> Any:
@@ -67,7 +69,7 @@ class Dispatcher:
     async def stream(self, method: Method, request: Message, caller: Caller) -> AsyncGenerator[Any, None]:
         """It ends when the caller's token does."""
         try:
-            async with aclosing(self._handler(method)(request, caller)) as responses:
+            async with aclosing(self._handler(method, caller)(request, caller)) as responses:
                 while (response := await self._next(responses, caller)) is not None:
                     yield response
         except LorelogError:
@@ -85,11 +87,13 @@ class Dispatcher:
         except TimeoutError:
             raise _expired() from None
 
-    def _handler(self, method: Method) -> Any:
+    def _handler(self, method: Method, caller: Caller) -> Any:
         if (service := self.services.get(method.component)) is None:
             if method.component in self.expected:
                 raise UnavailableError(f"the {method.component} service is starting or stopping")
             raise wire.unserved(method.component, "this server")
+        if self.rates and caller.outside and method.name != "RenewRun":  # a busy tenant's runs keep their leases
+            self.rates.take(caller.tenant)
         return getattr(service, method.handler)
 
 

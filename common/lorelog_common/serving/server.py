@@ -8,15 +8,16 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from lorelog.errors import InvalidInputError, LorelogError, SetupError, UnavailableError
+from lorelog.errors import InvalidInputError, LorelogError, UnavailableError
 from lorelog.transport import METHODS, Method, wire
 from lorelog.transport.multiplex import LARGEST_CALL
 from lorelog.transport.multiplex import METHOD as MULTIPLEX
-from lorelog_common.auth import Authenticator, Credentials
+from lorelog_common.auth import Authenticator, Credentials, bearer
 from lorelog_common.caller import Caller
 from lorelog_common.dispatch import Dispatcher, is_open_ended
 from lorelog_common.limits import Limits
 from lorelog_common.serving.multiplex import Conversation
+from lorelog_common.serving.sockets import cannot_listen
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _GRACE = 5.0
@@ -54,7 +55,7 @@ class Server:
         try:
             port = self.grpc.add_secure_port(address, tls) if tls else self.grpc.add_insecure_port(address)
         except RuntimeError:
-            raise SetupError(f"cannot listen on {address}: it is in use, or is not this machine's") from None
+            raise cannot_listen(address) from None
         await self.grpc.start()
         try:
             yield port
@@ -119,7 +120,6 @@ class Server:
 
 def _credentials(context: Context, limits: Limits) -> Credentials:
     metadata: dict[str, Any] = dict(context.invocation_metadata() or ())  # type: ignore[arg-type]
-    scheme, _, token = metadata.get("authorization", "").partition(" ")
     tenant = None
     if wire.TENANT_KEY in metadata:
         try:
@@ -127,4 +127,4 @@ def _credentials(context: Context, limits: Limits) -> Credentials:
         except UnicodeDecodeError:
             raise InvalidInputError("the tenant is not UTF-8") from None
         limits.check_id(tenant, "a tenant")
-    return Credentials(token if scheme.lower() == "bearer" else None, tenant, wire.FORWARDED_KEY in metadata)
+    return Credentials(bearer(metadata.get("authorization", "")), tenant, wire.FORWARDED_KEY in metadata)
