@@ -15,6 +15,7 @@ from lorelog.v1 import session_pb2 as rpc
 from lorelog_common.caller import Caller, Verb
 from lorelog_common.limits import Limits
 from lorelog_session import following
+from lorelog_session.context import RecentlyForgotten
 from lorelog_session.keeper import Keeper
 from lorelog_session.kinds import kind_of
 from lorelog_session.operations import appending, creating, ending, listing, reading, running
@@ -41,6 +42,7 @@ class SessionService:
         self.keeper = keeper
         self._placement, self._settings, self._limits = placement, settings, limits
         self._watchers = 0
+        self._forgotten = RecentlyForgotten()
 
     def ready(self) -> bool:
         return self._placement.ready()
@@ -88,7 +90,7 @@ class SessionService:
         return await self._read(reading.get_state, request, caller, Verb.READ)
 
     async def resume(self, request: context_pb2.ResumeRequest, caller: Caller) -> context_pb2.ResumeResponse:
-        return await self._read(running.resume, request, caller, Verb.WRITE)
+        return await self._read(partial(running.resume, self._forgotten), request, caller, Verb.WRITE)
 
     def read_messages(
         self, request: rpc.ReadMessagesRequest, caller: Caller
@@ -129,9 +131,11 @@ class SessionService:
     ) -> context_pb2.BuildContextResponse:
         caller.require(Verb.WRITE)
         self._limits.check_size(request.ByteSize())
+        self._limits.check_id(request.agent, "an agent's name", optional=True)
+        build = partial(running.build_context, self._forgotten)
         if request.preview:
-            return await self._read(running.build_context, request, caller, Verb.WRITE)
-        return await self._write(running.build_context, request, caller, request.ByteSize())
+            return await self._read(build, request, caller, Verb.WRITE)
+        return await self._write(build, request, caller, request.ByteSize())
 
     async def hand_off_session(self, request: rpc.HandOffSessionRequest, caller: Caller) -> rpc.HandOffSessionResponse:
         async def hand_off(shard: Shard, *_: object) -> rpc.HandOffSessionResponse:
@@ -162,6 +166,7 @@ class SessionService:
 
     async def redact_memories(self, request: rpc.RedactMemoriesRequest, caller: Caller) -> rpc.RedactMemoriesResponse:
         async def redact(shard: Shard, *_: object) -> rpc.RedactMemoriesResponse:
+            self._forgotten.add(caller.tenant, request.memory_ids)
             response = await shard.write(partial(ending.redact, request, caller))
             response.bytes_gone_within_us = await shard.scrub()
             return response

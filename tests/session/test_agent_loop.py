@@ -115,5 +115,6 @@ def test_no_mishap_gets_a_request_rejected_or_a_payment_repeated(
         with suppress(Killed, lorelog.RunCancelledError, lorelog.LimitError, lorelog.StepInDoubtError):
             loop(session, provider.llm(format), {"pay": pay}, format, budget, between)
         session = session.fork(max(1, session.head() - back)) if back > 5 else client.session(session.id)
+    mishaps = iter(())
     loop(session, provider.llm(format), {"pay": pay}, format)
     assert set(paid.values()) <= {1}

@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 
 import lorelog
+from lorelog.v1.context_pb2 import BuildContextRequest, BuildContextResponse, ResumeRequest, ResumeResponse
+from lorelog.v1.session_pb2 import RedactMemoriesRequest, RedactMemoriesResponse
 from support.conversations import assistant, calling, filler, result, user
 from support.provider_rules import check, extends
 
@@ -183,3 +185,26 @@ async def test_the_async_client_has_the_same_calls(deployment, tenant):
             assert (await run.context()).messages[-1] == result("c1", '{"left":3}')
             assert not await run.has_new_input()
         assert (await session.resume(agent="clerk")).unfinished
+
+
+async def test_a_memory_forgotten_between_recall_and_build_is_not_recorded(deployment, tenant):
+    async with lorelog.aio.connect(deployment.target, tenant=tenant) as client:
+        await (await client.session("trip")).append(user("Hello"))
+
+        async def ticket():
+            return (await client.rpc.call(ResumeRequest(session_id="trip"), ResumeResponse)).recall_ticket
+
+        async def build(ticket):
+            offers = [{"ids": [name], "text": f"- {name}"} for name in ("kept", "gone")]
+            request = BuildContextRequest(
+                session_id="trip", budget=500, memory_budget=99, memories=offers, preview=True
+            )
+            request.recall_ticket = ticket
+            built = await client.rpc.call(request, BuildContextResponse)
+            return list(built.memory_ids), built.ticket_expired
+
+        early = await ticket()
+        await client.rpc.call(RedactMemoriesRequest(memory_ids=["gone"]), RedactMemoriesResponse)
+        assert await build(early) == (["kept"], False)
+        assert await build(await ticket()) == (["kept", "gone"], False)
+        assert await build("elsewhere:0") == ([], True)

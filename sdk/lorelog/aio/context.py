@@ -72,6 +72,8 @@ class ContextCalls(Writer):
         except RunCancelledError:
             turn.cancelled = True
             raise
+        if built.ticket_expired:
+            memory_error = "built without recall, because the session moved to another replica meanwhile"
         if not preview and request.agent == turn.agent:
             turn.seen = turn.answers = built.head
         return Context(
@@ -167,7 +169,8 @@ class ContextCalls(Writer):
         handle, seconds = self._handle, times.seconds(timeout, "recall_timeout")
         if not handle.user and not handle.agent:
             return "the session has no user or agent whose memories could be recalled"
-        query = (await self._standing(request.agent, turn_only=True, with_latest_input=True)).latest_input
+        standing = await self._standing(request.agent, turn_only=True, with_latest_input=True)
+        query, request.recall_ticket = standing.latest_input, standing.recall_ticket
         question = memory_pb2.RecallRequest(
             user=handle.user, agent=handle.agent, query=query, budget=request.memory_budget, standing=True
         )

@@ -38,6 +38,7 @@ class BuildContextRequest(_message.Message):
     MEMORIES_FIELD_NUMBER: _builtins.int
     MEMORY_BUDGET_FIELD_NUMBER: _builtins.int
     KNOWN_HEAD_FIELD_NUMBER: _builtins.int
+    RECALL_TICKET_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     run_id: _builtins.str
@@ -60,6 +61,8 @@ class BuildContextRequest(_message.Message):
     """For a caller with its own counter: its tokens per estimated token. 0 means 1."""
     memory_budget: _builtins.int
     known_head: _builtins.int
+    recall_ticket: _builtins.str
+    """From a Resume made before the memories were recalled. Any that have been forgotten since are left out."""
     @_builtins.property
     def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedMemory]:
         """Memories on offer, best first. Those not in the context yet are added, up to `memory_budget` tokens a turn."""
@@ -80,10 +83,11 @@ class BuildContextRequest(_message.Message):
         memories: _abc.Iterable[Global___OfferedMemory] | None = ...,
         memory_budget: _builtins.int = ...,
         known_head: _builtins.int = ...,
+        recall_ticket: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "recall_ticket", b"recall_ticket", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -129,6 +133,7 @@ class BuildContextResponse(_message.Message):
     STALE_FIELD_NUMBER: _builtins.int
     BOUNDARY_FIELD_NUMBER: _builtins.int
     MEMORY_IDS_FIELD_NUMBER: _builtins.int
+    TICKET_EXPIRED_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     """The session's head once the builder's own events were recorded. Put it in the reply's `Message.answers`."""
     request_json: _builtins.bytes
@@ -137,6 +142,8 @@ class BuildContextResponse(_message.Message):
     """A cautious estimate, before `token_scale`."""
     boundary: _builtins.str
     """If this context does not extend the one before: the boundary's reason."""
+    ticket_expired: _builtins.bool
+    """The ticket was another replica's, so none of the offered memories was used."""
     @_builtins.property
     def dropped(self) -> _containers.RepeatedCompositeFieldContainer[_context_events_pb2.Omission]: ...
     @_builtins.property
@@ -155,10 +162,11 @@ class BuildContextResponse(_message.Message):
         stale: _abc.Iterable[Global___StaleObservation] | None = ...,
         boundary: _builtins.str = ...,
         memory_ids: _abc.Iterable[_builtins.str] | None = ...,
+        ticket_expired: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundary", b"boundary", "dropped", b"dropped", "head", b"head", "memory_ids", b"memory_ids", "request_json", b"request_json", "stale", b"stale", "tokens", b"tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundary", b"boundary", "dropped", b"dropped", "head", b"head", "memory_ids", b"memory_ids", "request_json", b"request_json", "stale", b"stale", "ticket_expired", b"ticket_expired", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -265,6 +273,7 @@ class ResumeResponse(_message.Message):
     NEW_INPUT_FIELD_NUMBER: _builtins.int
     LATEST_INPUT_FIELD_NUMBER: _builtins.int
     UNFINISHED_FIELD_NUMBER: _builtins.int
+    RECALL_TICKET_FIELD_NUMBER: _builtins.int
     away_us: _builtins.int
     """Since the last message, step, state change or control."""
     new_input: _builtins.bool
@@ -273,6 +282,8 @@ class ResumeResponse(_message.Message):
     """The start of what a user said last, to recall memories by."""
     unfinished: _builtins.bool
     """The model has yet to answer some input or tool result, or a call is pending."""
+    recall_ticket: _builtins.str
+    """For `BuildContextRequest.recall_ticket`."""
     @_builtins.property
     def stale(self) -> _containers.RepeatedCompositeFieldContainer[Global___StaleObservation]: ...
     @_builtins.property
@@ -291,10 +302,11 @@ class ResumeResponse(_message.Message):
         new_input: _builtins.bool = ...,
         latest_input: _builtins.str = ...,
         unfinished: _builtins.bool = ...,
+        recall_ticket: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_us", b"away_us", "in_doubt", b"in_doubt", "latest_input", b"latest_input", "new_input", b"new_input", "pending_calls", b"pending_calls", "stale", b"stale", "unfinished", b"unfinished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_us", b"away_us", "in_doubt", b"in_doubt", "latest_input", b"latest_input", "new_input", b"new_input", "pending_calls", b"pending_calls", "recall_ticket", b"recall_ticket", "stale", b"stale", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -57,20 +57,25 @@ def start_step(request: rpc.StartStepRequest, caller: Caller, tx: Transaction) -
 
 
 def build_context(
-    request: context_pb2.BuildContextRequest, caller: Caller, tx: Transaction
+    forgotten: context.RecentlyForgotten, request: context_pb2.BuildContextRequest, caller: Caller, tx: Transaction
 ) -> context_pb2.BuildContextResponse:
     """A session that takes no more writes still gives contexts, as previews."""
     log = tx.open(request, caller, request.known_head)
     if request.run_id and not request.preview:
         require_writable(tx, log, request.run_id)
+    screened = forgotten.screen(caller.tenant, request)
     response, events = context.build(log, request, tx.now_us)
     if not request.preview and lifecycle.is_open(log.status, tx.now_us, tx.settings, tx.lease_end(log)):
         for event in events:
             event.run_id = request.run_id
         tx.extend(log, events)
-    response.head = log.head
+    response.head, response.ticket_expired = log.head, not screened
     return response
 
 
-def resume(request: context_pb2.ResumeRequest, caller: Caller, tx: Transaction) -> context_pb2.ResumeResponse:
-    return context.resume(tx.open(request, caller, request.known_head), request, tx.now_us)
+def resume(
+    forgotten: context.RecentlyForgotten, request: context_pb2.ResumeRequest, caller: Caller, tx: Transaction
+) -> context_pb2.ResumeResponse:
+    response = context.resume(tx.open(request, caller, request.known_head), request, tx.now_us)
+    response.recall_ticket = forgotten.ticket()
+    return response
