@@ -1,6 +1,6 @@
 """Replicas and brokers are killed and paused under writers that share sessions.
 
-LORELOG_FAULT_SECONDS makes the mixed run go on for that long, with faults in random order.
+LORELOG_TEST_FAULT_SECONDS makes the mixed run go on for that long, with faults in random order.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from support.backends import new_prefix, running
 from support.history import History, all_events, message
 from support.replicas import events_on_topic, owned_by, replicas, until
 
-SECONDS = float(os.environ.get("LORELOG_FAULT_SECONDS", 0))
+SECONDS = float(os.environ.get("LORELOG_TEST_FAULT_SECONDS", 0))
 SESSIONS = [f"shared-{number}" for number in range(12)]
 
 WITHOUT_THE_FENCE = """

@@ -78,7 +78,7 @@ class Consumer:
             self._readers[number] = self._tasks.create_task(self._read(number))
 
     async def run(self) -> NoReturn:
-        async with self._tasks, self._member.joined():
+        async with self._tasks, self._member.joined(checked=False):
             try:
                 while True:
                     await self._progress.wait()

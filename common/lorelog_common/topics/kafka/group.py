@@ -98,13 +98,15 @@ class Member:
         self._changed.set()
 
     @asynccontextmanager
-    async def joined(self) -> AsyncIterator[None]:
-        """Stays a member through any outage. Raises `SetupError` if the broker turns the first request down."""
+    async def joined(self, *, checked: bool = True) -> AsyncIterator[None]:
+        """Stays a member through any outage. If `checked`, a broker that turns it down at first is a `SetupError`."""
         task = asyncio.create_task(self._run())
         try:
-            await asyncio.wait([self._answered], timeout=_CHECK_SECONDS)
-            if self._answered.done():
-                self._answered.result()
+            if checked:
+                await asyncio.wait([self._answered], timeout=_CHECK_SECONDS)
+            if not self._answered.done():
+                self._answered.set_result(None)
+            self._answered.result()
             yield
         finally:
             task.cancel()

@@ -1,0 +1,102 @@
+"""Sizes, upkeep and restarts of the log on Kafka."""
+
+import asyncio
+import base64
+import os
+
+import pytest
+
+import lorelog
+from lorelog.errors import LimitError
+from lorelog.sync.bridge import wait
+from lorelog_common.topics import TopicName, open_topics
+from lorelog_session.kafka import writer
+from support.cluster import on_kafka
+from support.deployments import FakeClock, eventually, hosting
+
+
+def said(text):
+    return {"role": "user", "content": text}
+
+
+def noise(size):
+    return base64.b64encode(os.urandom(size * 3 // 4)).decode()
+
+
+def test_a_message_of_15_mib_is_forwarded_stored_and_rebuilt(tmp_path, flags):
+    large = said(noise(15 << 20))
+    flags = {**flags, "kafka_session_timeout": 120}
+    with on_kafka(tmp_path, **flags) as deployment, lorelog.connect(deployment.target, timeout=120) as client:
+        client.session("large").append(large)
+    with hosting(tmp_path / "new", ["session"], **flags) as host, lorelog.connect(host.address, timeout=120) as client:
+        assert client.session("large").messages() == [large]
+
+
+async def test_past_the_topics_limit_only_that_call_is_refused(tmp_path, flags):
+    with hosting(tmp_path / "maker", ["session"], **flags, max_call_bytes=1000):
+        pass
+    with hosting(tmp_path / "data", ["session"], **flags) as host:
+        async with lorelog.aio.connect(host.address) as client:
+            session = await client.session("trip")
+            # Each tiny event takes far more room on the topic than in its call, so all three share a commit.
+            calls = [session.append(said("before")), session.extend([{"a": 1}] * 9000), session.append(said("after"))]
+            first, refused, last = await asyncio.gather(*calls, return_exceptions=True)
+            assert isinstance(refused, LimitError) and "max.message.bytes" in str(refused)
+            assert (first, last) == (2, 3)
+            with pytest.raises(LimitError, match=r"max\.message\.bytes"):
+                await session.append(said("x" * (2 << 20)))
+            assert await session.messages() == [said("before"), said("after")]
+
+
+def test_deadlines_idle_hand_offs_and_retention_carry_on_under_a_new_owner(tmp_path, flags):
+    clock, flags = FakeClock(), {**flags, "retention": 3600}
+
+    async def handed_off():
+        async with open_topics(tmp_path, flags) as topics:
+            return await topics[TopicName.HAND_OFFS].lag("compactor")
+
+    with hosting(tmp_path / "old", ["session"], clock, **flags) as host, lorelog.connect(host.address) as client:
+        client.session("expiring", user="ana", lifetime=7200).append(said("one"))
+        client.session("idle", user="ana", lifetime=None).append(said("two"))
+        client.session("empty", lifetime=60)
+    with hosting(tmp_path / "new", ["session"], clock, **flags) as host, lorelog.connect(host.address) as client:
+        expiring, idle = client.session("expiring"), client.session("idle")
+        clock.advance(700)
+        eventually(lambda: "hand_off" in [event.kind for event in idle.events()])
+        eventually(lambda: wait(handed_off())["compactor"] >= 2)
+        assert not expiring.info().sealed
+        clock.advance(7200)
+        eventually(lambda: expiring.info().sealed)
+        eventually(lambda: sorted(each.id for each in client.sessions()) == ["expiring", "idle"])
+
+
+def test_a_writer_that_was_silent_too_long_takes_its_partition_again(tmp_path, flags, monkeypatch):
+    made = []
+
+    async def counted(*arguments, new_writer=writer.new_writer):
+        made.append(await new_writer(*arguments))
+        return made[-1]
+
+    monkeypatch.setattr(writer, "new_writer", counted)
+    flags = {**flags, "kafka_partitions": 1}
+    with hosting(tmp_path, ["session"], **flags) as host, lorelog.connect(host.address) as client:
+        session, before = client.session("trip"), len(made)
+        made[-1]._trusted_since -= writer.TRUSTED_SECONDS + 1
+        assert session.append(said("one")) == 2
+        assert len(made) > before
+
+
+def test_a_watcher_misses_nothing_when_the_owner_changes(tmp_path, flags):
+    flags = {**flags, "kafka_partitions": 1}
+    owner = hosting(tmp_path / "owner", ["session"], **flags)
+    first = owner.__enter__()
+    eventually(lambda: first.ready("session"))
+    with hosting(tmp_path / "standby", ["session"], **flags) as host, lorelog.connect(host.address) as client:
+        session = client.session("trip")
+        session.append(said("one"))
+        watched = session.watch()
+        assert [next(watched).seq, next(watched).seq] == [1, 2]
+        owner.__exit__(None, None, None)
+        session.append(said("two"))
+        session.complete()
+        assert [event.seq for event in watched][:2] == [3, 4]
