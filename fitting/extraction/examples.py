@@ -14,7 +14,8 @@ from lorelog_compactor.local.pieces import Piece, pieces
 
 HERE = Path(__file__).parent
 _FUNCTION_WORDS = wordset(
-    "i me you your we he she his her they their them and or but in on for with by from about has have had was were been "
+    "i me you your we he she his her they their them and or but in on for with by from about has have had was were "
+    "been "
     "do did not what how when which who like up out can will would"
 )
 _ABOUT_THE_CUSTOMER = re.compile(

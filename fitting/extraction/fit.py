@@ -43,11 +43,13 @@ def report(labelled: list[Example], scores: np.ndarray) -> None:
     for source in sorted(set(sources) - {""}):
         own = sources == source
         good, junk = scores[own & keep], scores[own & ~keep]
-        line = f"  {source:10}{own.sum():6} pieces, {np.mean(good >= ENOUGH):.1%} of the good kept"
+        line = f"  {source:10}{own.sum():6} pieces"
+        if len(good):
+            line += f", {np.mean(good >= ENOUGH):.1%} of the good kept"
         if len(junk):
-            line += (
-                f", {np.mean(junk < ENOUGH):.1%} of the junk dropped, AUC {roc_auc_score(keep[own], scores[own]):.3f}"
-            )
+            line += f", {np.mean(junk < ENOUGH):.1%} of the junk dropped"
+        if len(good) and len(junk):
+            line += f", AUC {roc_auc_score(keep[own], scores[own]):.3f}"
         print(line)
 
 

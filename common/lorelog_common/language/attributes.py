@@ -18,7 +18,8 @@ _RULES = (
     *(choices.attitude, choices.switch, life.habit, life.parting, life.state),
 )
 _FORGET = pattern(
-    r"(?:please )?(?:forget|disregard|ignore) (?:what i (?:said|told you)(?: earlier| before)? about|that i(?: am)?|about my) (.+)"
+    r"(?:please )?(?:forget|disregard|ignore) (?:what i (?:said|told you)(?: earlier| before)? about|that i(?: am)?"
+    r"|about my) (.+)"
 )
 _ONE_OF_SEVERAL = pattern(
     r"(?:sister|brother|friend|son|daughter|colleague|coworker|cousin|kid|aunt|uncle|neighbou?r|dog|cat)$"

@@ -5,28 +5,39 @@ from lorelog_common.language.words import ADVERBS, expand, is_past, pattern
 
 _BETWEEN = rf"(?:(?:{'|'.join(sorted(ADVERBS))}|\w+ly|do|not|no longer|much|very|quite|so|would|will|tend to) )*"
 _PREFERS = pattern(
-    rf"\b(?:i|we|and|but) {_BETWEEN}(?:prefer|dislike|hate|detest|despise|loathe|avoid|refuse|favou?r|prioriti[sz]e|insist|rather"
-    r"|can not (?:stand|tolerate|bear|eat|have|consume|use|wear|handle)|steer clear|stay away|care (?:about|for)|value|require"
+    rf"\b(?:i|we|and|but) {_BETWEEN}(?:prefer|dislike|hate|detest|despise|loathe|avoid|refuse|favou?r|prioriti[sz]e"
+    r"|insist|rather"
+    r"|can not (?:stand|tolerate|bear|eat|have|consume|use|wear|handle)|steer clear|stay away|care (?:about|for)|value"
+    r"|require"
     r"|(?<!would )(?:like|love|enjoy|adore)(?! (?:it|that|this|how|your?|them|those|the (?:idea|way|sound))\b))\b"
-    rf"|\bi (?:am|have) {_BETWEEN}(?:an? )?(?:\w+ )?(?:fan of|aversion|preference|averse|opposed|uncomfortable|interested (?:only )?in"
-    r"|keen on|fond of|no interest|intoleran\w+|vegan|vegetarian|pescatarian|dislike|distaste|phobia|fascinated|into\b|comfortable with)"
-    r"|\bi (?:only|never|exclusively|strictly|always|do not|will not|will only) (?:\w+ly )?(?:want|use|eat|buy|wear|watch|play|drink"
-    r"|read|listen|stay|travel|fly|book|consume|choose|shop|consider|purchase|support|take|learn|drive|dine|participate)\b"
+    rf"|\bi (?:am|have) {_BETWEEN}(?:an? )?(?:\w+ )?(?:fan of|aversion|preference|averse|opposed|uncomfortable"
+    r"|interested (?:only )?in"
+    r"|keen on|fond of|no interest|intoleran\w+|vegan|vegetarian|pescatarian|dislike|distaste|phobia|fascinated|into\b"
+    r"|comfortable with)"
+    r"|\bi (?:only|never|exclusively|strictly|always|do not|will not|will only) (?:\w+ly )?(?:want|use|eat|buy|wear"
+    r"|watch|play|drink"
+    r"|read|listen|stay|travel|fly|book|consume|choose|shop|consider|purchase|support|take|learn|drive|dine"
+    r"|participate)\b"
     r"|\bmy (?:\w+ )?(?:favou?rite|fave?|preferred|preference|go-to)\b|\bis my (?:\w+ )?(?:favou?rite|fave?)\b"
-    r"|\bi (?:follow|adhere to|am on|stick to|keep) (?:\S+ ){0,4}(?:diet|kosher|halal)\b|\bi (?:learn|work|study|focus) (?:best|better)\b"
-    r"|\b(?:in general|generally|as a rule),? i want\b|\b(?:my (?:top |number one )?priority|objection to|bias against|disdain for)\b"
+    r"|\bi (?:follow|adhere to|am on|stick to|keep) (?:\S+ ){0,4}(?:diet|kosher|halal)\b|\bi (?:learn|work|study"
+    r"|focus) (?:best|better)\b"
+    r"|\b(?:in general|generally|as a rule),? i want\b|\b(?:my (?:top |number one )?priority|objection to|bias against"
+    r"|disdain for)\b"
     r"|\bi (?:\w+ly |must |try to )(?:avoid|follow an? (?:\S+ ){0,4}diet)"
-    r"|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting|confusing|overwhelming|stressful|unappealing)"
+    r"|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting|confusing|overwhelming"
+    r"|stressful|unappealing)"
 )
 _LASTING = pattern(
-    r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+|blood type|wheelchair"
-    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|pacemaker|chronic|was born|birthday is|date of birth|my name is|my name's"
+    r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+"
+    r"|blood type|wheelchair"
+    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|pacemaker|chronic|was born|birthday is|date of birth|my name is"
+    r"|my name's"
     r"|native (?:language|speaker)|mother tongue|left-handed|pronouns|grew up in|passed away|kosher|halal)\b"
 )
 _ACTION = pattern(rf"\b(?:i|we) (?:have )?{_BETWEEN}(\w+)")
 
 
-def memory_type(text: str, *, dated: bool) -> MemoryType:
+def memory_type(text: str, *, dated: bool) -> MemoryType.ValueType:
     """`text` is in the speaker's own words, and `dated` says that it names a time."""
     text = expand(text)
     if states_preference(text):

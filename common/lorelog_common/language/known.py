@@ -35,7 +35,8 @@ TOOLS = _by_member(
 """A switch to one of these ends the use of the others of its kind, except for "infrastructure"."""
 
 LANGUAGES = (
-    "english|german|french|spanish|portuguese|italian|dutch|polish|russian|japanese|chinese|mandarin|korean|arabic|hindi"
+    "english|german|french|spanish|portuguese|italian|dutch|polish|russian|japanese|chinese|mandarin|korean|arabic"
+    "|hindi"
     "|turkish|swedish|greek|ukrainian"
 )
 
@@ -66,10 +67,12 @@ CHOICES = [
 SAME_CHOICE = {"brief": "short", "concise": "short", "long": "detailed", "sms": "text", "e-mail": "email"}
 
 ONE_AT_A_TIME = wordset(
-    "name surname nickname username handle email address number phone birthday age timezone zone pronoun title role job "
+    "name surname nickname username handle email address number phone birthday age timezone zone pronoun title role "
+    "job "
     "employer manager boss landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend id code "
     "postcode zip plan tier status size type airport city hometown office editor laptop car bank major branch region "
-    "database language currency lead locker desk seat url port version color colour day time date budget deadline salary "
+    "database language currency lead locker desk seat url port version color colour day time date budget deadline "
+    "salary "
     "rent timeout limit quota"
 )
 """Nouns of which "my …" names one thing, so that a new one replaces the old."""
@@ -79,8 +82,10 @@ WORD_VALUED = wordset("name nickname username major editor title role pronoun da
 
 REGIONS = wordset(
     "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
-    "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan kenya "
-    "korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal romania russia "
+    "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan "
+    "kenya "
+    "korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal romania "
+    "russia "
     "scotland spain states sweden switzerland texas thailand turkey uk ukraine us usa vietnam wales zealand"
 )
 """Living in one of these does not contradict living in a town."""
@@ -88,7 +93,8 @@ REGIONS = wordset(
 JOBS = (
     "engineer|developer|programmer|designer|manager|analyst|scientist|researcher|teacher|professor|student|nurse|doctor"
     "|lawyer|accountant|architect|consultant|writer|editor|chef|cook|driver|director|lead|founder|cto|ceo|intern|artist"
-    "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer|assistant"
+    "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer"
+    "|assistant"
     "|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician|carpenter"
 )
 

@@ -10,7 +10,8 @@ _JOB = rf"(?:[\w-]+ ){{0,2}}(?:{known.JOBS})"
 _POST = r"(?:an? |my )?(?:new )?(?:job|role|position)(?: as an? [\w ]{1,30}?)?"
 _NO_EMPLOYER = pattern(
     r".*\b(?:club|gym|group|class|choir|band|team|church|society|league|program\w*|community|call|meeting|party|course"
-    r"|challenge|library|toastmasters|facebook|instagram|twitter|tiktok|reddit|discord|strava|linkedin|for (?:lunch|dinner))\b"
+    r"|challenge|library|toastmasters|facebook|instagram|twitter|tiktok|reddit|discord|strava|linkedin"
+    r"|for (?:lunch|dinner))\b"
 )
 _LONGEST_HABIT = 9
 
@@ -26,7 +27,10 @@ def residence(said: Said) -> list[Fact]:
     place = moved or said.name(
         r"(?:live|reside|am (?:living|based|located|settled)|have (?:been living|lived(?=.* for )|settled)|settled) in "
     )
-    other = r".*\b(?:team|department|plan|tier|repo|branch|when i was|as a (?:kid|child)|and (?:left|then)|for (?:college|a \w+$))"
+    other = (
+        r".*\b(?:team|department|plan|tier|repo|branch|when i was|as a (?:kid|child)|and (?:left|then)|for (?:college"
+        r"|a \w+$))"
+    )
     if not place or place.lower().split()[0] in known.TOOLS or said.match(other):
         return []
     region = place.lower().split()[-1] in known.REGIONS
@@ -36,7 +40,8 @@ def residence(said: Said) -> list[Fact]:
 def employer(said: Said) -> list[Fact]:
     if firm := said.name(
         r"(?:(?:(?:do |am )?not|used to|stopped) (?:work|working) (?:at|for)|am not (?:at|with)"
-        rf"|(?:have )?(?:(?:left|quit|lost) {_POST} at|(?:resigned|retired|(?:got|was|been) (?:laid off|fired)) (?:from|by|at))) "
+        rf"|(?:have )?(?:(?:left|quit|lost) {_POST} at|(?:resigned|retired|(?:got|was|been) (?:laid off|fired)) "
+        r"(?:from|by|at))) "
     ):
         return [withdrawn("employer", firm)]
     if said.match(
@@ -151,7 +156,8 @@ def habit(said: Said) -> list[Fact]:
 
 def parting(said: Said) -> list[Fact]:
     gone = said.match(
-        r"(?:have )?(?:sold|gave up|given up|quit|cut out|got rid of|gave away|cancell?ed|dropped|ditched|(?:am|went) off)"
+        r"(?:have )?(?:sold|gave up|given up|quit|cut out|got rid of|gave away|cancell?ed|dropped|ditched"
+        r"|(?:am|went) off)"
         r" (?:(?:my|our|the) (?:old )?)?(.+)"
     )
     return given_up(gone[1]) if gone else []

@@ -16,13 +16,19 @@ class Mood(Enum):
 _OPENER = pattern(
     r"(?:[^\w\"“'(`$€£#@¿\[]+"
     r"|(?:(?:hi|hey|hello|thanks|thank you|wow|oh|yeah|yes|yep|congrats|sorry),? (?-i:[A-Z][a-z]+)\s?(?=[,!.-]))"
-    r"|(?:oh|ah|hey|hi(?: there)?|hello|wow|yeah|yep|yup|yes|ok|okay|haha|lol|hmm+|um+|btw|fyi|anyways?|and|but|so(?! far)"
-    r"|also|plus|actually|honestly|by the way|(?:it )?turns out(?: that)?|just so you know|for the record|for (?:future )?reference|guess what"
-    r"|(?:please )?(?:remember|note|keep in mind|bear in mind|do(?:n't| not) forget)(?: that\b|\s?[:,]|(?= (?:i|my|we|our)\b))"
-    r"|(?:i )?(?:just )?(?:wanted|want|had|have|gotta) (?:to )?(?:let you know|tell you|mention|share)(?: that\b|\s?[:,-]|(?= (?:i|my|we)\b))"
-    r"|since we (?:last )?(?:spoke|talked|chatted)(?: last)?|you (?:should )?know(?: that\b|,)|i forgot to (?:say|mention)(?: that)?"
+    r"|(?:oh|ah|hey|hi(?: there)?|hello|wow|yeah|yep|yup|yes|ok|okay|haha|lol|hmm+|um+|btw|fyi|anyways?|and|but"
+    r"|so(?! far)"
+    r"|also|plus|actually|honestly|by the way|(?:it )?turns out(?: that)?|just so you know|for the record"
+    r"|for (?:future )?reference|guess what"
+    r"|(?:please )?(?:remember|note|keep in mind|bear in mind|do(?:n't| not) forget)(?: that\b|\s?[:,]"
+    r"|(?= (?:i|my|we|our)\b))"
+    r"|(?:i )?(?:just )?(?:wanted|want|had|have|gotta) (?:to )?(?:let you know|tell you|mention|share)(?: that\b"
+    r"|\s?[:,-]|(?= (?:i|my|we)\b))"
+    r"|since we (?:last )?(?:spoke|talked|chatted)(?: last)?|you (?:should )?know(?: that\b|,)|i forgot to "
+    r"(?:say|mention)(?: that)?"
     r")(?![\w'-])"
-    r"|(?:no|nope|well|sure thing|sure|certainly|of course|now|moving on|right|great|cool|nice|thanks|thank you|sorry|oops|wait|alright|got it|perfect|absolutely"
+    r"|(?:no|nope|well|sure thing|sure|certainly|of course|now|moving on|right|great|cool|nice|thanks|thank you|sorry"
+    r"|oops|wait|alright|got it|perfect|absolutely"
     r"|definitely|totally|exactly|unfortunately|however|(?:quick |small )?(?:update|correction|reminder)|heads up"
     r"|(?:good|big|great) news|one more thing|change of plans?|scratch that|for context|to be honest)\s?(?=[,:!–—-]))"
 )
@@ -40,20 +46,25 @@ _IMPERATIVE = pattern(
     r"(?! (?:is|are|was|were|has|have|went|of|\w+ (?:is|are|was|were))\b))"
 )
 _ASKS_YOU = pattern(
-    r"(?:can|could|would|will) you\b|(?:i|we) (?:would like|want|need|would love) you to\b|you (?:should|must|need to)\b"
+    r"(?:can|could|would|will) you\b|(?:i|we) (?:would like|want|need|would love) you to\b|you (?:should|must"
+    r"|need to)\b"
     r"|i would (?:prefer|rather)(?: it)?(?: if| that)? you\b|no need to\b"
     r"|i (?:was|am) (?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help|assistance|advice)"
 )
 _QUESTION = pattern(
-    r"(?:what|how|why|where|who|which|when)(?: (?!i\b|we\b|my\b|it\b|s?he\b|they\b|you\b)\w+)? (?:is|are|was|were|do|does|did|can|could|should|would|will|about)\b"
-    r"|(?:is|are|does|did|do|can|could|should|would|will|have|has|am) (?:i|you|we|there|it|this|that|my)\b(?! (?:\w+ )?again)"
+    r"(?:what|how|why|where|who|which|when)(?: (?!i\b|we\b|my\b|it\b|s?he\b|they\b|you\b)\w+)? (?:is|are|was|were|do"
+    r"|does|did|can|could|should|would|will|about)\b"
+    r"|(?:is|are|does|did|do|can|could|should|would|will|have|has|am) (?:i|you|we|there|it|this|that|my)\b"
+    r"(?! (?:\w+ )?again)"
 )
 _SUPPOSES = pattern(
-    r"(?:what if|if|suppose|supposing|imagine|pretend|assuming|assume|hypothetically|let's (?:say|pretend|imagine|assume)"
+    r"(?:what if|if|suppose|supposing|imagine|pretend|assuming|assume|hypothetically|let's (?:say|pretend|imagine"
+    r"|assume)"
     r"|say (?:that )?(?:i|we)|in theory|were i|had i|role-?play|act as|you are (?:now )?an?|maybe|perhaps|i wish)\b"
 )
 _UNREAL = pattern(
-    r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) might\b|\bhypothetical|\b(?:just kidding|jk)\b"
+    r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) might\b|\bhypothetical|\b(?:just kidding"
+    r"|jk)\b"
 )
 _STANDING = pattern(
     r"\b(?:from now on|from here on|going forward|in (?:the )?future|by default|every time|each time|whenever"
@@ -63,8 +74,10 @@ _STANDING = pattern(
     r"|^(?!.*(?:let me know|tell me|ping me)).*\bwhen (?:you (?!are|have|get|can|finish)|(?!booking)\w+ing\b)"
 )
 _LAYS_DOWN = pattern(
-    r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy|an? |\w+ed\b|\w+ing\b)"
+    r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy"
+    r"|an? |\w+ed\b|\w+ing\b)"
     r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
+    r"|i (?:\w+ly )?(?:hate|dislike|prefer|like|do not like|can not stand)(?: it)? when you\b"
     r"|you (?:can|may) .{3,60} (?:again|now)\W*$|(?:you do not (?:need|have) to|no need to) .{3,80} any ?more"
     r"|stop (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
     r"|(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|explanations|commit messages|comments|summaries)"
@@ -73,7 +86,8 @@ _LAYS_DOWN = pattern(
     r"(?! (?:it|that|this|the|them|my)\b)"
     r"|(?:use|prefer|stick to) (?!it|that|this|the|them|my|an? )\S+(?: \S+){0,3},? (?:not|instead of|rather than|over) "
     r"|(?:use|prefer) (?:metric|imperial|celsius|fahrenheit|tabs|\S+[ -]spaces?|british|american|type hints|\w+ quotes)"
-    r"|(?:\w+ ){1,3}for me, (?:always|every time)|(?:reply|respond|answer|speak|talk|write)(?: to me)?(?: only)? in (?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
+    r"|(?:\w+ ){1,3}for me, (?:always|every time)|(?:reply|respond|answer|speak|talk|write)(?: to me)?(?: only)? in "
+    r"(?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
 )
 _LEAD_IN = pattern(
     r"(?:(?:from now on|from here on|going forward|in (?:the )?future|by default|as a rule),? "

@@ -4,7 +4,10 @@ import re
 
 from lorelog_common.language.words import ADVERBS, MODALS, is_past, pattern, straight, third_person, wordset
 
-_ADVERB = rf"(?:{'|'.join(sorted(ADVERBS))}|no longer|too|both|first|once|almost|much|kind of|sort of|(?!(?:app|rep|supp|re|f)ly)[a-z]+ly)"
+_ADVERB = (
+    rf"(?:{'|'.join(sorted(ADVERBS))}|no longer|too|both|first|once|almost|much|kind of|sort of"
+    r"|(?!(?:app|rep|supp|re|f)ly)[a-z]+ly)"
+)
 _SELF = re.compile(
     r'"[^"]{0,300}"|“[^”]{0,300}”|`[^`]{0,300}`|\b(?:War|Type|Part|Phase|Level|Chapter|Class) I\b'
     r"|(?<![\w/.-])(?:(?P<i>[Ii](?:'(?:m|ve|d|ll)|m)?)"
@@ -19,8 +22,10 @@ _CONTRACTED = {
     "'ll": ("will",) * 2,
 }
 _SECOND_VERB = re.compile(
-    rf"( (?:and|but|or)(?: {_ADVERB})? )(am|have|haven't|do|don't|prefer|love|want|need|like|hate|dislike|avoid|find|enjoy"
-    r"|live|refuse|believe|think|feel|own|(?:work|use|eat|play|go|drive|teach)(?= (?:a|an|as|at|in|for|from|to|the)\b))\b"
+    rf"( (?:and|but|or)(?: {_ADVERB})? )(am|have|haven't|do|don't|prefer|love|want|need|like|hate|dislike|avoid|find"
+    r"|enjoy"
+    r"|live|refuse|believe|think|feel|own|(?:work|use|eat|play|go|drive|teach)(?= (?:a|an|as|at|in|for|from|to"
+    r"|the)\b))\b"
 )
 _OTHER_SUBJECT = pattern(r"\b(?:to|that|which|who|they|we|you|will|would|can|could|should)\b|[.!?]")
 _NOBODY = wordset("user default me test admin anonymous guest local root demo customer unknown")
@@ -36,7 +41,7 @@ def display_name(speaker: str, user: str) -> str:
 
 
 def attributed(text: str, name: str) -> str:
-    """ "I moved here with my dog" becomes "Ana moved here with their dog". What does not open so is quoted after the name."""
+    """Makes "Ana moved with their dog" of "I moved with my dog". Where that is unsafe, the words follow "Ana: "."""
     plain = straight(text)
     mentions = [found for found in _SELF.finditer(plain) if found["i"] or found["other"]]
     if not mentions or not _can_rewrite(plain, mentions):

@@ -8,19 +8,23 @@ from lorelog_common.language.words import ADVERBS, KIN, expand, pattern, singula
 PRONOUN = pattern(r"\b(?:it|that|this|those|these|them|you|your|him|her|there|here|how|what|when|one)\b")
 
 _CHANGED = pattern(
-    r"\b(?:(?<!right )(?<!for )now|these days|nowadays|actually|instead|any ?more|no longer|updated|going forward|(?:my|our|the) new)\b"
+    r"\b(?:(?<!right )(?<!for )now|these days|nowadays|actually|instead|any ?more|no longer|updated|going forward"
+    r"|(?:my|our|the) new)\b"
 )
 _ADDS = pattern(r"\b(?:also|too|as well|second|another|on the side|part[- ]time|on weekends)\b")
 _FILLER = pattern(
-    r"\b(?:from now on|going forward|these days|nowadays|right now|at the moment|for good|any ?more|any longer|instead(?! of)|after all"
+    r"\b(?:from now on|going forward|these days|nowadays|right now|at the moment|for good|any ?more|any longer"
+    r"|instead(?! of)|after all"
     rf"|by the way|btw|though$|please$|a lot(?! of)|as well|too$|{'|'.join(sorted(ADVERBS - {'never'}))})\b"
 )
 _WHEN_FIRST = pattern(
-    r"^(?:(?:as of|since|starting|last|this|after) [^,]{1,25}, |(?:yesterday|today|last \w+),? |(?:it )?turns out(?: that)?,? )"
+    r"^(?:(?:as of|since|starting|last|this|after) [^,]{1,25}, |(?:yesterday|today|last \w+),? |(?:it )?turns out"
+    r"(?: that)?,? )"
 )
 _HOW_OFTEN_FIRST = pattern(r"^((?:on|every|most) \w+(?: \w+)?),? ((?:i|we) .+)")
 _TAIL = pattern(
-    r",? (?:because|since|due to|so that|but|which|although|though)\b|, (?:so|as|not|and|up from|down from)\b| [-–—] |: | \("
+    r",? (?:because|since|due to|so that|but|which|although|though)\b|, (?:so|as|not|and|up from|down from)\b| [-–—] "
+    r"|: | \("
 )
 _OTHER = pattern(rf"(?:(?:my|our) ((?:\w+ )?(?:{KIN}))\b,? ?)?((?-i:[A-Z][^\W\d]+(?: [A-Z][^\W\d]+)?))?,? ?(?=[a-z])")
 _NAME = r"(?:the )?([^\W\d][\w&.'-]*(?: (?:(?:de|am|of|upon) )?(?-i:[A-ZÀ-Þ])[\w&.'-]*){0,3})"
@@ -64,7 +68,7 @@ def head(text: str) -> str:
 
 
 def subject(text: str) -> tuple[str, str]:
-    """Whom a clause is about ("" for the speaker), and the rest as it would follow "I". Both are "" if it is unclear."""
+    """Whom a clause is about ("" for the speaker), and the rest as it would follow "I". Both are "" if unclear."""
     if found := pattern(r"(?:(?:my )?\w+ and )?(?:i|we) (are\b)?").match(text):
         return "", ("am" if found[1] else "") + text[found.end() :]
     if pattern(r"(?:moved|relocated|switched|started|stopped|quit|gave up|got|joined|left|sold|turned) ").match(text):

@@ -23,17 +23,20 @@ _MACHINE = re.compile(
       | \[?(?:ERROR|WARN|WARNING|INFO|DEBUG|TRACE|FATAL|FAILED|PASSED)\b | (?:error|warning|fatal|panic)(?:\[\w+\])?:
       | Traceback\ \( | File\ " | at\ [\w.$<>]+\ ?\( | [\w.]*(?:Error|Exception): | npm\ (?:ERR|WARN) | E\ {3}
       | [$>|]\  | >>> | // | /\* | @@ | \+\+\+ | diff\ -- | [{}\]<] | \[[^\]]*\]\s*$ | "[\w-]+":
-      | (?:def|class|function)\ \w+[(:] | (?:const|let|var)\ \w+\ = | import\ [\w.{]+(?:$|\ as|\ from|,) | from\ \S+\ import
+      | (?:def|class|function)\ \w+[(:] | (?:const|let|var)\ \w+\ = | import\ [\w.{]+(?:$|\ as|\ from|,)
+      | from\ \S+\ import
       | (?:SELECT|INSERT|UPDATE|CREATE)\  | [\w.\[\]]+\ ?[-+:]?=\ ?\S | [\w.]+\(.*\)$ | [\w./-]+:\d+:
     )""",
     re.VERBOSE,
 )
 _HANDS_OVER = pattern(
-    r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase|(?:edit|fix|check|review|improve|polish|reply to"
+    r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase|(?:edit|fix|check|review|improve|polish"
+    r"|reply to"
     r"|respond to) (?:this|the following)|(?:here(?:'s| is)|this is|got|received) (?:an?|the|this|my|his|her|their) "
     r"(?:\w+ ){0,2}(?:e-?mail|message|letter|article|text|story|essay|poem|review|post|transcript|draft|ticket)"
     r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s|$)"
-    r"|^(?:please |can you |could you )?(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this|the following)"
+    r"|^(?:please |can you |could you )?(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this"
+    r"|the following)"
     r"[^:.?!\n]{0,60}[.?]?\s{0,9}$"
 )
 _END = re.compile(r"""[.!?…]{1,9}["'”’)]{0,3}(?=\s|$)|[。！？؟।]""")
@@ -45,13 +48,15 @@ _ASKS = (
 _JOINT = pattern(
     r";\s+"
     rf"|(?:,|\s[-–—]|[–—])\s*(?:(?:so|and|but)\s+)?(?=(?:{_ASKS})\b[^?]*\?|(?:can|could) you\b|please\b)"
-    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind|always|never|don't|do not)\b)"
+    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind|always|never|don't"
+    r"|do not)\b)"
     r"|,?\s+and\s+(?=the (?:\w+ ){1,3}is\b)"
     r"|,?\s+(?:and|but|so)\s+(?=(?:now |then )?(?:i|we|my|our)\b)"
     r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)"
 )
 REASON = pattern(
-    r",?\s+(?:especially )?(?:since|because|given(?: that)?|considering(?: that)?|now that|(?<=remind me )that|as(?= i\b))\s+"
+    r",?\s+(?:especially )?(?:since|because|given(?: that)?|considering(?: that)?|now that|(?<=remind me )that"
+    r"|as(?= i\b))\s+"
 )
 _OPENS_DEPENDENT = pattern(r"\W*(?:if|when|whenever|unless|once|suppose|imagine|pretend)\b")
 

@@ -9,7 +9,8 @@ from lorelog_common.language.said import PRONOUN, Said, head
 from lorelog_common.language.words import KIN, NUMBER, content, pattern, singular
 
 _MOVE = (
-    r"(?P<move>changed?|moved|pushed|raised|increased|lowered|reduced|cut|bumped|extended|updated?|rescheduled|postponed"
+    r"(?P<move>changed?|moved|pushed|raised|increased|lowered|reduced|cut|bumped|extended|updated?|rescheduled"
+    r"|postponed"
     r"|dropped|went|gone|grew|grown|risen|rose|set|upped|shifted|switched|decreased|improved|renamed|upgraded|slipped)"
 )
 _TO = r"(?: up| down| back| forward| out)?(?: from .{1,30}?)? (?:to|until) (?P<value>.+)"
@@ -21,7 +22,8 @@ _FORMS = [
         rf"{_THING} (?:(?:has|have|is|was|were|got|been) )*{_MOVE}(?:{_TO})",
         rf"{_THING} (?:has )?(?P<move>changed)\W+it is (?P<value>.+)",
         r"(?P<value>(?-i:[A-Z])\w+(?: (?-i:[A-Z])\w+)?) is (?P<whose>my|our) (?P<thing>[\w ]{2,30})$",
-        rf"{_THING} (?:is|(?P<plural>are)|will be|(?P<verb>costs?|starts?|runs? on|listens? on|expires?|ends?|meets?|lives in"
+        rf"{_THING} (?:is|(?P<plural>are)|will be|(?P<verb>costs?|starts?|runs? on|listens? on|expires?|ends?|meets?"
+        r"|lives in"
         r"|takes?|needs?|requires?|opens?|closes?)) (?P<value>.+)",
         rf"{_THING} (?:has|have) (?P<value>{NUMBER}) (?P<unit>\w+(?: \w+)?)$",
         r"(?:i|we) have (?P<whose>an?) (?P<thing>(?:\w+ ){0,2}(?:budget|deadline|limit|salary|goal)) of (?P<value>.+)",
@@ -37,7 +39,8 @@ _NO_THING = pattern(
     r"\b(?:i|we|you|he|she|they|that|who|which|thing|part|best|worst|problem|issue|reason|answer|error)\b"
 )
 _OF_SEVERAL = pattern(
-    r"\b(?:reservation|booking|order|ticket|flight|confirmation|appointment|meeting|son|daughter|sister|brother|friend|kid|dog|cat)\b"
+    r"\b(?:reservation|booking|order|ticket|flight|confirmation|appointment|meeting|son|daughter|sister|brother|friend"
+    r"|kid|dog|cat)\b"
 )
 _SAME = {
     "email address": "email",

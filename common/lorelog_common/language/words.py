@@ -16,7 +16,8 @@ def pattern(source: str) -> re.Pattern[str]:
 WORD = re.compile(r"[$€£#]?\w+(?:[-'.,:/@+]\w+)*[%+#]*")
 KIN = (
     "wife|husband|partner|spouse|girlfriend|boyfriend|fianc[eé]e?|mother|mom|mum|father|dad|parents|sister|brother|son"
-    "|daughter|kids?|child|children|baby|grand\\w+|aunt|uncle|cousin|niece|nephew|friend|roommate|neighbou?r|boss|manager"
+    "|daughter|kids?|child|children|baby|grand\\w+|aunt|uncle|cousin|niece|nephew|friend|roommate|neighbou?r|boss"
+    "|manager"
     "|landlord|doctor|colleague|coworker|dog|puppy|cat|kitten"
 )
 ADVERBS = wordset(
@@ -28,7 +29,8 @@ MODALS = wordset("can cannot could may might must shall should will would gotta 
 PAST = wordset(
     "ate became began bet bit blew bought broke brought built came caught chose cut dealt did drank drew drove dug fed "
     "fell felt flew forgot fought found froze gave got grew had heard held hid hit hung hurt kept knew learnt led left "
-    "lent lost made meant met paid put quit ran rang read rebuilt rewrote rode said sang sat saw sent set shot shut slept "
+    "lent lost made meant met paid put quit ran rang read rebuilt rewrote rode said sang sat saw sent set shot shut "
+    "slept "
     "sold spent split spoke stole stood stuck swam taught thought threw told took tore understood was went were woke "
     "won wore wrote been done gone seen taken"
 )

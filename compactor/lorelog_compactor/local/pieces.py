@@ -12,10 +12,12 @@ from lorelog_common.language.words import KIN, pattern, straight
 
 _PRETENCE = pattern(r"(?:let's )?(?:imagine|pretend|suppose|role-?play|act as|you are (?:now )?an?)\b")
 _TAKEN_FOR_GRANTED = pattern(
-    rf"\b(?:my|our) (?:(?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:\w+ ){{1,2}}(?:allergy|intolerance)|(?:[\w'-]+,? ){{0,5}}[$€£]?\d)"
+    rf"\b(?:my|our) (?:(?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:\w+ ){{1,2}}(?:allergy|intolerance)"
+    r"|(?:[\w'-]+,? ){0,5}[$€£]?\d)"
     r"|\bthe (?:new|increased|updated|reduced|revised|extended|recent|adjusted) (?:[\w'-]+ ){0,5}[$€£]?\d"
     r"|\bthe (?:[\w'-]+ ){0,4}[\d.]+%"
-    r"|\b(?:the|my|our|it) (?:[\w'-]+ ){0,4}(?:is|was|got|been|it's) (?:rescheduled|moved|extended|shortened|raised|cut|\w+creased) to"
+    r"|\b(?:the|my|our|it) (?:[\w'-]+ ){0,4}(?:is|was|got|been|it's) (?:rescheduled|moved|extended|shortened|raised"
+    r"|cut|\w+creased) to"
 )
 _OWN_DETAIL = pattern(
     r"(?:(?:can|could) you )?(?:please )?(?:update|change|set) my "
@@ -23,14 +25,16 @@ _OWN_DETAIL = pattern(
 )
 _GIVES_REASON = pattern(r"(?:since|because|given that|as|while|although) (?=(?:i|we|my)\b[^,]*$)")
 _HANDED_IN = pattern(
-    r"i (?:do )?(?:know|have|can \w+(?: you)?) my ((?:\w+ )?(?:id|number|email))[,:] (?:(?:it's|it is|which is) )?(\S+)$"
+    r"i (?:do )?(?:know|have|can \w+(?: you)?) my ((?:\w+ )?(?:id|number|email))[,:] (?:(?:it's|it is|which is) )?"
+    r"(\S+)$"
 )
 _NOT_TO_HAND = pattern(
     r"i (?:\w+ )?(?:don't|do not) (?:\w+ )?have .{0,60}\b(?:handy|[ot][no] hand|(?:with|on) me|right now)\b"
 )
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
-    r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore|(?<!right )(?<!for )now|moved|changed|new)\b"
+    r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore"
+    r"|(?<!right )(?<!for )now|moved|changed|new)\b"
 )
 _PERSONAL = pattern(r"\b(?:i|my|we|our)\b")
 _DOCUMENT = 20

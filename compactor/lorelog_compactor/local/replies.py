@@ -16,7 +16,8 @@ _QUESTIONS = [
     (pattern(rf"\b{question}\?\W*$"), statement)
     for question, statement in (
         (
-            r"(?:where|(?:which|what) (?:city|town)) (?:do you live|are you (?:based|living|located))(?: in)?(?: now| these days)?",
+            r"(?:where|(?:which|what) (?:city|town)) (?:do you live|are you (?:based|living|located))(?: in)?(?: now"
+            r"| these days)?",
             "I live in {}",
         ),
         (r"(?:where do you work|who do you work for)(?: now| these days)?", "I work at {}"),
@@ -34,8 +35,10 @@ _NO_ANSWER = pattern(
 )
 _PREPOSITION = pattern(r"(?:it(?:'s| is) )?(?:(?:in|at|from|for|just) )?")
 _TAKES_BACK = pattern(
-    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please)\W+)*(?:(?:scratch|strike|forget|disregard|ignore) (?:that|what i just said)"
-    r"|i take that back|(?:i was )?just (?:kidding|joking)|i was (?:kidding|joking)|that(?:'s| is) (?:no longer true|not true any ?more))\s*(?:[.,!;:–—-]|$)"
+    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please)\W+)*(?:(?:scratch|strike|forget|disregard|ignore) (?:that"
+    r"|what i just said)"
+    r"|i take that back|(?:i was )?just (?:kidding|joking)|i was (?:kidding|joking)|that(?:'s| is) (?:no longer true"
+    r"|not true any ?more))\s*(?:[.,!;:–—-]|$)"
 )
 _CORRECTS = pattern(
     r"\W*(?:(?:actually|no|oh|wait|sorry|oops|correction|scratch that)\W+)*"

@@ -14,16 +14,18 @@ from lorelog_compactor.local.pieces import Piece
 
 _LONGEST = 420
 _PROBLEM = 80
-"""A statement this long, with a question after it, sets out a problem. A shorter one is a fact that outlives the question."""
+"""A statement this long sets out a problem for the question after it. A shorter one outlives the question."""
 
 _REFERS_BACK = pattern(r"(?:it|its|that|they|their|he|his|she|her|this|these|those)\b|\(")
 _PADDING = re.compile(
-    r'("[^"]*"|“[^”]*”)|(?<!not )(?<!n.t )(?<= )(?:really|totally|definitely|kinda|honestly|basically|literally|actually|absolutely) (?=\w)'
+    r'("[^"]*"|“[^”]*”)|(?<!not )(?<!n.t )(?<= )'
+    r"(?:really|totally|definitely|kinda|honestly|basically|literally|actually|absolutely) (?=\w)"
     r"|, you know(?=[,.?!])"
 )
 _FIGURE = re.compile(r"[$€£]\d|\d%|\d:\d\d")
 _POLITE = pattern(
-    r"(?:(?:can|could|would) you (?:please )?(?:help me(?: with| to)? )?|please |i (?:was|am|'m) wondering (?:if you could )?)"
+    r"(?:(?:can|could|would) you (?:please )?(?:help me(?: with| to)? )?|please |i (?:was|am|'m) wondering "
+    r"(?:if you could )?)"
 )
 
 

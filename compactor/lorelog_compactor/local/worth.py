@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lorelog_common.language import foreign
-from lorelog_common.language.mood import is_convention
 from lorelog_common.language.known import ONE_AT_A_TIME
+from lorelog_common.language.mood import is_convention
 from lorelog_common.language.statements import facts_of
 from lorelog_common.language.words import pattern
 from lorelog_common.models import MiniLM
