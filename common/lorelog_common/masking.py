@@ -13,7 +13,7 @@ _SHAPES = re.compile(
         (
             r"-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----(?s:.*?)(?:-----END [A-Z ]{1,44}-----|\Z)",
             _EDGE + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",  # a JSON Web Token
-            _EDGE + r"(?:sk|rk|gsk|xai|pplx|tvly)[-_](?=[\w-]{0,80}\d)[\w-]{16,}+",  # model providers, Stripe
+            _EDGE + r"(?:sk|rk|gsk|xai|pplx|tvly)[-_](?=[\w-]{0,80}(?:[\dA-Z]|[a-z]{16}))[\w-]{16,}+",  # LLMs, Stripe
             _EDGE + r"(?:gh[pousr]_|github_pat_|glpat-|whsec_|dckr_pat_|dop_v1_|shp(?:at|ss)_|ya29\.)[\w-]{16,}+",
             _EDGE + r"(?:hf|npm)_[A-Za-z0-9]{24,}+",
             _EDGE + r"(?:xox[abeprs]|xapp)-[\w-]{10,}+",  # Slack
@@ -27,6 +27,7 @@ _SHAPES = re.compile(
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,128}:)[^\s/]{1,256}(?=@)")
 _CARD = re.compile(r"(?<![\w.-])[2-6]\d{3}(?:(?:[ -]?\d{4}){3}|[ -]?\d{6}[ -]?\d{5})(?![\w-])")
+_LONG_WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{32,}+")
 _VALUE = r"""(?P<value>"[^"\n]{1,256}"|'[^'\n]{1,256}'|`[^`\n]{1,256}`|[^\s"'`]++)"""
 _INTRODUCED = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase|code|wort)|contraseña|mot de passe|\bpwd)"
@@ -34,7 +35,8 @@ _INTRODUCED = re.compile(
     r"|secret|token|credentials?|bearer|authorization: basic|(?:api|access|secret|private|license|signing)[ _-]?key"
     r"|(?<=[ _])key)"
     r"""\b["']?(?P<link>[ \t]{0,8}(?:=>|:=|[:=])[ \t]{0,8}"""
-    r"|(?: (?:for|to|of|on|at)(?: [\w.'@-]{1,40}){1,4}?)?(?:(?: (?:is|was|ist|es|est)(?: now| still)?| to):?|:) | )"
+    r"|(?: (?:for|to|of|on|at)(?: [\w.'@-]{1,40}){1,4}?)?"
+    r"(?:(?: (?:is|was|ist|es|est)(?: now| still)?| to):?|:|['’]s) | )"
     rf"(?={_VALUE})",
     re.IGNORECASE,
 )
@@ -54,6 +56,7 @@ def mask(text: str) -> str:
     text = _SHAPES.sub(MASK, text)
     text = _URL_PASSWORD.sub(rf"\1{MASK}", text)
     text = _CARD.sub(lambda card: MASK if _passes_luhn(card[0]) else card[0], text)
+    text = _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)
     kept, done = [], 0
     position = 0
     while found := _INTRODUCED.search(text, position):
@@ -84,6 +87,11 @@ def _is_secret(found: re.Match[str], value: str, quoted: bool) -> bool:
     if "=" in found["link"]:
         return len(value) >= 8 and (quoted or mixed or found[0].isupper())
     return " " not in value and (len(value) >= 24 or (mixed and len(value) >= 8))
+
+
+def _looks_random(word: str) -> bool:
+    """Hashes are in one case, and names have few digits."""
+    return word != word.lower() and word != word.upper() and len(re.findall(r"\d+", word[:128])) >= 3
 
 
 def _passes_luhn(number: str) -> bool:

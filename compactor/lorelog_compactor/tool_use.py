@@ -63,9 +63,14 @@ def name_words(tool: str) -> list[str]:
     return [part.lower() for part in _NAME_PART.findall(tool.rpartition("__")[2])]
 
 
+def gives_up(use: Use) -> bool:
+    """Whether the call hands the task on to somebody else."""
+    return not {"human", "escalate", "handoff"}.isdisjoint(name_words(use.call.name))
+
+
 @lru_cache(maxsize=1024)
 def _kind(tool: str) -> Kind:
-    return next((_KIND_OF[word] for word in name_words(tool) if word in _KIND_OF), "action")
+    return next((_KIND_OF[word] for word in name_words(tool) if word in _KIND_OF), "action" if tool else "aside")
 
 
 def pair(entries: Sequence[Entry]) -> tuple[list[Use], list[Entry]]:

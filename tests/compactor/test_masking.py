@@ -31,6 +31,9 @@ SECRETS = [
     ("My deploy token is {}.", "zq8-Xk29-pp41"),
     ("here is my api key: {}", "9f8e7d6c5b4a"),
     ("my key is {}", FILLER),
+    ("use {} to log in", FILLER),
+    ("use {} for now", "sk-test-abcdefghijklmnopqrstuv"),
+    ("my password's {}", "hunter2"),
     ("My PIN is {}.", "4921"),
 ]
 
@@ -47,6 +50,7 @@ def test_a_secret_is_masked_and_the_rest_stays(template, secret):
         "The password reset flow is broken. My password is too short.",
         "The secret is patience. The token is expired. The key is under the mat.",
         "My user id is mia_li_3668, reservation ZFA04Y, paid with credit_card_4421486.",
+        "Call convertHtml5DocumentToMarkdownString with my password manager.",
         "Ravi's locker is QX-7731.",
         "commit 04ef880a1b2c3d4e5f60718293a4b5c6d7e8f901, session 123e4567-e89b-12d3-a456-426614174000",
         "We use sk-learn and task-queue-2024-worker-pool-large at https://example.com:8080/a@b.",

@@ -64,6 +64,16 @@ def test_the_system_prompt_is_not_repeated_through_the_assistant():
     assert episodes[0].text.endswith('Answer: "I am unable to refund the kettle."')
 
 
+def test_the_goal_is_the_request_and_not_a_fact_said_beside_it():
+    [episode], _ = learned(
+        user("I moved to Graz in March 2024. Book my usual flight."),
+        *tool("book_flight", "ok", flight="OS252"),
+        assistant("Flight **OS252** has been booked for Monday morning."),
+    )
+    assert '"Book my usual flight."' in episode.text and "Graz" not in episode.text
+    assert episode.source.quote == "has been booked for Monday morning."
+
+
 def test_talk_without_tools_gives_nothing():
     assert learned(user("Can you explain recursion to me?"), assistant("It has been explained.")) == [[], []]
 

@@ -3,14 +3,16 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from lorelog.times import moment_us
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, Claim
+from lorelog_common.language.mood import Mood, mood
 from lorelog_common.language.person import display_name
 from lorelog_compactor.checks import source
 from lorelog_compactor.tasks.segments import Task, is_request, substance
 from lorelog_compactor.tasks.skills import commands
-from lorelog_compactor.tool_use import Use, name_words
+from lorelog_compactor.tool_use import Use, gives_up, name_words
 from lorelog_compactor.transcript import Entry
 from lorelog_compactor.words import sentences, shorten, terms, words
 
@@ -31,12 +33,12 @@ _RESULT = re.compile(
     r"|cannot|can['’]t|couldn['’]t|unable|not (?:possible|eligible|allowed|able)|there (?:is|are) no)\b",
     re.IGNORECASE,
 )
-_STATEMENT = re.compile(r"^(?!.*\bwill\b).*[.!。]$")
+_STATEMENT = re.compile(r"^(?!.*\bwill\b|\d|It seems).*[.!。]$")
 _LEAD_IN = re.compile(r",?(?: with the following \w+| as follows)?:$")
 _CHATTER = re.compile(
     r"^(?:if you|let me|i['’]ll|i will|here(?:['’]s| is| are)|now |please|thank|you['’]re welcome|have a|safe "
-    r"|i(?:['’]m| am) (?:sorry|glad|here)|i (?:understand|apologi|appreciate|hope|recommend))"
-    r"|let me know|feel free|\?$",
+    r"|i(?:['’]m| am) (?:sorry|glad|here)|i (?:understand|apologi|appreciate|hope))"
+    r"|let me know|feel free|i recommend|\?$",
     re.IGNORECASE,
 )
 _DIGIT_OR_NAME = re.compile(r"(?<= )[A-Z][\w-]+|\b\w*\d\w*")
@@ -58,10 +60,10 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
     if not uses:
         return None
     said = [(entry, line) for entry in task.entries if entry.role == "person" for line in _lines(entry, prompt)]
-    asker, goal = _goal(said, uses)
     actions = _actions(uses, user, prompt)
     reply, outcome = _outcome(task, uses, prompt)
-    error = _error(uses, prompt)
+    asker, goal = _goal(said, uses, outcome)
+    error = _error([use for use in uses if use.kind == "action" or actions or outcome], prompt)
     if not ((goal and (actions or outcome or error)) or (actions and outcome)):
         return None
     decision = next((line for _, line in reversed(said) if _is_decision(line) and line[:60] not in goal), "")
@@ -86,7 +88,7 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
         attribute="task",
         value=hashlib.sha256(story.encode()).hexdigest()[:16],
         entities=_entities(uses, user),
-        source=source(last, _quote(last, outcome), agent),
+        source=source(last, _quote(last, outcome if last is reply else decision), agent),
         happened_from_us=moment_us(min(uses[0].asked.said_at, last.said_at)),
         happened_until_us=moment_us(last.said_at) + 1,
         salience=0.6 if actions else 0.4,
@@ -103,7 +105,7 @@ def _detail(line: str) -> int:
     return min(len(substance(line)), 8) + 2 * len(_DIGIT_OR_NAME.findall(line))
 
 
-def _goal(said: Sequence[tuple[Entry, str]], uses: Sequence[Use]) -> tuple[Entry | None, str]:
+def _goal(said: Sequence[tuple[Entry, str]], uses: Sequence[Use], outcome: str) -> tuple[Entry | None, str]:
     """The first request. If it is vague, or not what was then done, a later one is added."""
     lines = [(entry, line) for entry, line in said if entry.seq < uses[-1].asked.seq and substance(line)]
     if not lines:
@@ -111,15 +113,20 @@ def _goal(said: Sequence[tuple[Entry, str]], uses: Sequence[Use]) -> tuple[Entry
     asker = lines[0][0]
     opening = [line for entry, line in lines if entry is asker]
     goal = next(filter(is_request, opening), None) or max(opening[:3], key=_detail)
-    others = [line for _, line in lines if line != goal and is_request(line) and _detail(line) >= 4]
-    verbs = terms(" ".join(word for use in uses if use.kind == "action" for word in name_words(use.call.name)[:1]))
-    if not verbs & terms(goal):
-        others = [line for line in others if verbs & terms(line)] or (others if _detail(goal) < 6 else [])
-    elif _detail(goal) >= 6:
-        others = []
-    if others:
-        goal = f"{goal} … {others[0]}" if _DIGIT_OR_NAME.search(goal) or _detail(goal) > 3 else others[0]
-    return asker, shorten(goal, 220)
+    tools = [name_words(use.call.name) for use in uses if use.kind == "action" and not gives_up(use)]
+    done = substance(f"{outcome} {' '.join(word for tool in tools for word in tool)}")
+    verbs = terms(" ".join(tool[0] for tool in tools if tool))
+
+    def fit(line: str) -> int:
+        return len(substance(line) & done) + len(terms(line) & verbs)
+
+    others = [line for _, line in lines if line != goal and _detail(line) >= 4]
+    others = [line for line in others if is_request(line) or terms(line) & verbs]
+    best = max(others, key=fit, default="")
+    if best and (_detail(goal) < 6 or fit(best) >= fit(goal) + 2):
+        vague = _detail(goal) <= 4 and not _DIGIT_OR_NAME.search(goal)
+        goal = best if vague else f"{shorten(goal, 110)} … {best}"
+    return asker, shorten(goal, 240)
 
 
 def _is_decision(line: str) -> bool:
@@ -197,11 +204,22 @@ def _outcome(task: Task, uses: Sequence[Use], prompt: Phrases) -> tuple[Entry | 
 
 
 def _informs(line: str) -> bool:
-    return len(substance(line)) >= 2 and not _CHATTER.search(line) and line[-1] in ".!:。"
+    return (
+        len(substance(line)) >= 2
+        and not _CHATTER.search(line)
+        and line[-1] in ".!:。"
+        and mood(line[:400]) is not Mood.REQUEST
+    )
 
 
-def _quote(entry: Entry, outcome: str) -> str:
-    """The outcome if it stands word for word in the event, or else how the event begins."""
-    if (quote := outcome.rstrip("…")) and entry.holds(quote):
-        return quote
-    return entry.calls[-1].name if entry.calls else entry.passages[0].partition("\n")[0][:200]
+def _quote(entry: Entry, told: str) -> str:
+    """The longest stretch of what the episode took from this event that stands there word for word."""
+    if entry.calls:
+        return entry.calls[-1].name
+    if entry.holds(told):
+        return told
+    matches = (
+        SequenceMatcher(None, text[:_READ_CHARS], told, autojunk=False).find_longest_match() for text in entry.passages
+    )
+    longest = max(matches, key=lambda match: match.size)
+    return told[longest.b : longest.b + longest.size].strip()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from lorelog_common.language.mood import Mood, mood, opening
 from lorelog_compactor.tool_use import Use, pair
 from lorelog_compactor.transcript import Entry
 from lorelog_compactor.words import sentences, terms
@@ -36,7 +37,8 @@ def substance(sentence: str) -> set[str]:
 
 
 def is_request(sentence: str) -> bool:
-    return bool(_REQUEST.search(sentence)) and not _NOTHING_NEW.search(sentence) and len(substance(sentence)) >= 2
+    asks = _REQUEST.search(sentence) or mood(sentence[opening(sentence[:200]) :][:400]) is Mood.REQUEST
+    return bool(asks) and not _NOTHING_NEW.search(sentence) and len(substance(sentence)) >= 2
 
 
 def split(entries: Sequence[Entry]) -> list[Task]:

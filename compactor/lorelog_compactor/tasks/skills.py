@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_PROCEDURAL, Claim, Skill
 from lorelog_compactor.checks import source
 from lorelog_compactor.tasks.segments import Task
-from lorelog_compactor.tool_use import Use, name_words
+from lorelog_compactor.tool_use import Use, gives_up, name_words
 
 _MOST_STEPS = 8
 _MOST_LOOKUPS = 32
@@ -19,7 +19,6 @@ _BRIEF = 200
 _VALUE = re.compile(r':"([^"]{2,64})"')
 _IDENTIFIER = re.compile(r"[A-Za-z][\w.-]{0,127}", re.ASCII)
 _ARGUMENT = re.compile(r"[a-z][A-Za-z_]{0,39}\d?")
-_GIVING_UP = {"human", "escalate", "handoff"}
 _COMMAND = re.compile(
     r"(?:^|&& |; )(?:(?:uv|poetry|pipenv) run |python3? -m |npx )?"
     r"(?:(?:npm|pnpm|yarn|bun|make|just|cargo|go|uv|pip|poetry|docker|kubectl|helm|terraform|git|gradle|mvn|dotnet)"
@@ -63,11 +62,11 @@ def _tool_sequences(uses: Sequence[Use]) -> Iterator[tuple[Use, str, dict[str, s
             continue
         if use.kind == "read":
             lookups.append(use)
-        elif not _GIVING_UP & set(title := name_words(use.call.name)):
+        elif not gives_up(use):
             values = set(_VALUE.findall(use.call.arguments)[:32])
             earlier = [lookup for lookup in lookups if _bears_on(lookup, values)] or lookups or actions
             steps = [*(step for step in earlier if step.call.name != use.call.name), use]
-            yield use, " ".join(title), {step.call.name: _instruction(step) for step in steps}
+            yield use, " ".join(name_words(use.call.name)), {step.call.name: _instruction(step) for step in steps}
             actions.append(use)
 
 
