@@ -20,6 +20,7 @@ for name in [*os.environ]:
         ("LORELOG_TEST_", "LORELOG_DATASETS", "LORELOG_STACK", "LORELOG_MODEL")
     ):
         del os.environ[name]
+os.environ["LORELOG_HTTP"] = "127.0.0.1:0"
 
 
 @pytest.fixture

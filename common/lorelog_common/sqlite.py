@@ -47,6 +47,14 @@ def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> N
         db.execute(f"PRAGMA user_version = {len(migrations)}")
 
 
+def rewrite(db: sqlite3.Connection) -> None:
+    """Copies the store anew, which takes about a second for each 100 MB. Call `scrub` afterwards.
+
+    Deleting a row overwrites it, but not the copies that SQLite left behind whenever it moved the row between pages.
+    """
+    db.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY;")
+
+
 def scrub(db: sqlite3.Connection) -> None:
     """Empties the write-ahead log, where deleted content lingers."""
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

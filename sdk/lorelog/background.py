@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lorelog.errors import InvalidInputError
+from lorelog.workers import Workers
 
 T = TypeVar("T")
 
@@ -65,6 +66,7 @@ def _mailbox() -> _Mailbox:
     with _lock:
         if _box is None:
             _box = _Mailbox(new_loop())
+            _box.loop.set_default_executor(Workers(32))
             threading.Thread(target=_box.loop.run_forever, name="lorelog", daemon=True).start()
         return _box
 

@@ -1,10 +1,9 @@
 """Where a commit becomes durable."""
 
-import sqlite3
+import asyncio
 from typing import Protocol
 
-from lorelog_common import sqlite
-from lorelog_session.store.store import Changes
+from lorelog_session.store.store import Changes, Store
 
 
 class Journal(Protocol):
@@ -38,8 +37,8 @@ class SqliteJournal:
 
     origin = 0
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     async def write(self, changes: Changes) -> None:
         pass
@@ -51,5 +50,5 @@ class SqliteJournal:
         pass
 
     async def scrub(self) -> int:
-        sqlite.scrub(self._db)
+        await asyncio.to_thread(self._store.scrub)
         return 0

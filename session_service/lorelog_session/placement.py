@@ -56,7 +56,7 @@ class OneShard:
 @asynccontextmanager
 async def embedded(env: Environment, settings: SessionSettings, on_hand_off: OnHandOff) -> AsyncIterator[Placement]:
     with closing(Store(env.folder / STORE_FILE, settings, durable=True)) as store:
-        shard = Shard(store, SqliteJournal(store.db), settings, env.clock, on_hand_off)
+        shard = Shard(store, SqliteJournal(store), settings, env.clock, on_hand_off)
         try:
             yield OneShard(shard)
         finally:

@@ -81,9 +81,11 @@ class Shard:
                 return operation(self._transaction())
             except sqlite3.Error as error:
                 raise _store_error(error) from error
+            finally:
+                self.store.cursors.release()
 
     async def scrub(self) -> int:
-        return await self.between_commits(self.journal.scrub)
+        return await asyncio.shield(self.between_commits(self.journal.scrub))  # its thread cannot be called back
 
     async def between_commits(self, work: Callable[[], Awaitable[T]]) -> T:
         async with self._lock:

@@ -1,7 +1,6 @@
 """Reading one session's events from the store."""
 
 import heapq
-import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from lorelog_session import tags
 from lorelog_session.kinds import HIDEABLE, NUMBERS, kind_of
 from lorelog_session.rules.rollbacks import Hidden
 from lorelog_session.status import Status
+from lorelog_session.store.cursors import Cursors
 
 Segment = tuple[int, int, int]
 """A session's key, and the events (after, through] that it holds of a history."""
@@ -29,7 +29,7 @@ def decode(meta: bytes, json: bytes | None) -> Event:
 class View:
     """A `History`: a session as it stood at `head`."""
 
-    def __init__(self, db: sqlite3.Connection, lineage: Sequence[Segment], head: int) -> None:
+    def __init__(self, db: Cursors, lineage: Sequence[Segment], head: int) -> None:
         self._db, self.lineage, self.head = db, lineage, head
         self.key, self.forked_at, _ = lineage[-1]
         self._hidden: Hidden | None = None
@@ -50,7 +50,7 @@ class View:
         for key, after, through in self.lineage:
             if after < seq <= min(through, self.head):
                 query = "SELECT meta, json FROM events WHERE session = ? AND seq = ?"
-                return decode(*self._db.execute(query, (key, seq)).fetchone())
+                return decode(*self._db.one(query, (key, seq)))
         raise NotFoundError(f"there is no event {seq}: the head is {self.head}")
 
     def events(
@@ -84,14 +84,14 @@ class View:
             ORDER BY seq {"DESC" if newest_first else ""}"""
         for key, low, high in self._segments(after, through, newest_first):
             for span in self.hidden_ranges.gaps(low, high, newest_first) if skip_hidden else [(low, high)]:
-                yield from self._db.execute(query, (key, *span))
+                yield from self._db.each(query, (key, *span))
 
     def tagged(
         self, tag: str, *, after: int = 0, through: int | None = None, visible_only: bool = False
     ) -> Iterator[Event]:
         query = "SELECT seq FROM tags WHERE session = ? AND tag = ? AND seq > ? AND seq <= ? ORDER BY seq DESC"
         for key, low, high in self._segments(after, through, True):
-            for (seq,) in self._db.execute(query, (key, tag, low, high)):
+            for (seq,) in self._db.each(query, (key, tag, low, high)):
                 event = self.event(seq)
                 if not visible_only or self.is_visible(event):
                     yield event
@@ -103,7 +103,7 @@ class View:
             ORDER BY seq {"DESC" if newest_first else ""}"""
         for key, low, high in self._segments(after, through, newest_first):
             values = {"key": key, "tag": tag, "end": _AFTER_ANY_TEXT, "low": low, "high": high}
-            yield from (seq for (seq,) in self._db.execute(query, values))
+            yield from (seq for (seq,) in self._db.each(query, values))
 
     def tags(self, prefix: str, *, after: int = 0) -> list[str]:
         found = (self._tags_in(segment, prefix) for segment in self._segments(after, None, False))
@@ -121,7 +121,7 @@ class View:
                 SELECT 1 FROM tags WHERE session = :key AND tag = names.tag AND seq > :low AND seq <= :high)"""
         key, low, high = segment
         values = {"key": key, "prefix": prefix, "end": prefix + _AFTER_ANY_TEXT, "low": low, "high": high}
-        return [tag for (tag,) in self._db.execute(query, values)]
+        return [tag for (tag,) in self._db.each(query, values)]
 
     def _segments(self, after: int, through: int | None, newest_first: bool) -> Iterator[Segment]:
         through = self.head if through is None else min(through, self.head)
@@ -135,7 +135,7 @@ class Log(View):
     """A `Session`: a view that follows the head. Only the `Store` changes it."""
 
     def __init__(
-        self, db: sqlite3.Connection, lineage: Sequence[Segment], names: tuple[str, str, str, str], status: Status
+        self, db: Cursors, lineage: Sequence[Segment], names: tuple[str, str, str, str], status: Status
     ) -> None:
         super().__init__(db, lineage, status.head)
         self.tenant, self.id, self.incarnation, self.user = names
@@ -161,7 +161,7 @@ class Log(View):
     def with_id(self, event_id: str) -> Event | None:
         for key, _, through in self.lineage:
             query = "SELECT meta, json FROM events WHERE id = ? AND session = ? AND seq <= ?"
-            if row := self._db.execute(query, (event_id, key, through)).fetchone():
+            if row := self._db.one(query, (event_id, key, through)):
                 return decode(*row)
         return None
 

@@ -26,7 +26,8 @@ MIGRATIONS = (
     CREATE INDEX sessions_by_score ON sessions (tenant, score) WHERE score IS NOT NULL;
     CREATE INDEX sessions_by_due ON sessions (due_us) WHERE due_us IS NOT NULL;
 
-    -- Rows lie in order of arrival, so one commit for many sessions touches few pages.
+    -- Rows lie in order of arrival, so one commit for many sessions touches few pages. An erased row is emptied where
+    -- it lies: deleting it would make SQLite move its neighbours, and leave copies of them that no later erasure finds.
     CREATE TABLE events (
         session INTEGER,
         seq INTEGER,
@@ -36,7 +37,7 @@ MIGRATIONS = (
         meta BLOB,          -- the Event without its JSON
         json BLOB
     );
-    CREATE INDEX events_by_seq ON events (session, seq, kind);
+    CREATE INDEX events_by_seq ON events (session, seq, kind) WHERE session IS NOT NULL;
     -- The id comes first: a client numbers its ids in order, so they fall on one page whatever their session.
     CREATE UNIQUE INDEX events_by_id ON events (id, session) WHERE id IS NOT NULL;
 
@@ -49,5 +50,9 @@ MIGRATIONS = (
         memory TEXT NOT NULL, session INTEGER NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (memory, session, seq)
     ) WITHOUT ROWID;
     CREATE INDEX recalled_by_note ON recalled (session, seq);
+
+    -- The room that emptied rows take up.
+    CREATE TABLE waste (bytes INTEGER NOT NULL);
+    INSERT INTO waste VALUES (0);
     """,
 )

@@ -14,11 +14,14 @@ from lorelog_session.kinds import NUMBERS, WRITES, kind_of
 from lorelog_session.rules.lifecycle import look_by
 from lorelog_session.settings import SessionSettings
 from lorelog_session.status import Status
+from lorelog_session.store.cursors import Cursors
 from lorelog_session.store.log import FOREVER, Log, Segment, decode
 from lorelog_session.store.schema import MIGRATIONS
 from lorelog_session.tags import tags_of
 
 _CACHED_SESSIONS = 10_000
+_PAGE = 8192
+_SMALL_STORE = 4 << 20
 _encode_status = msgspec.msgpack.Encoder().encode
 _decode_status = msgspec.msgpack.Decoder(Status).decode
 
@@ -37,6 +40,7 @@ class Changes:
 class Store:
     def __init__(self, path: Path, settings: SessionSettings, *, durable: bool) -> None:
         self.db = sqlite.connect(path, MIGRATIONS, durable=durable)
+        self.cursors = Cursors(self.db)
         self.changes = Changes()
         self._settings = settings
         self._cache: dict[tuple[str, str], Log] = {}
@@ -50,9 +54,11 @@ class Store:
         try:
             self.db.execute("BEGIN IMMEDIATE")
             yield self.changes
+            self.cursors.release()
             self.db.execute("COMMIT")
         except BaseException:
             self._cache.clear()
+            self.cursors.release()
             self.db.rollback()
             raise
         finally:
@@ -82,7 +88,9 @@ class Store:
             ),
         ).lastrowid
         assert key is not None
-        log = Log(self.db, self._lineage(key), (tenant, session_id, incarnation, created.user), Status(head=forked_at))
+        log = Log(
+            self.cursors, self._lineage(key), (tenant, session_id, incarnation, created.user), Status(head=forked_at)
+        )
         log.status.written = next(log.rows("seq", 0, None, WRITES, True, False), (0,))[0]
         self.add(self._remember(log), event, "created", origin)
         return log
@@ -137,6 +145,21 @@ class Store:
         self.changes.added.append((log, Event(seq=log.head + 1, time_us=time_us, erased=Erased())))
         self.changes.restated.add(log.incarnation)
 
+    def scrub(self) -> None:
+        """Takes what was erased off the disk, outside any transaction. It blocks, at times for a rewrite of the file.
+
+        The events' content goes at once. A rewrite also takes any stray copy of an id or a name, and wins back the
+        room. It is made when that is cheap: for a small store, or one that is half waste.
+        """
+        self.cursors.release()
+        (waste,) = self.db.execute("SELECT bytes FROM waste").fetchone()
+        (size,) = self.db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+        if waste and size <= max(2 * waste, _SMALL_STORE):
+            self.db.execute("DELETE FROM events WHERE session IS NULL")
+            sqlite.rewrite(self.db)
+            self.db.execute("UPDATE waste SET bytes = 0")
+        sqlite.scrub(self.db)
+
     def _insert(self, log: Log, event: Event, kind: str, origin: int | None) -> None:
         if kind == "created" and event.created.restoring_through:  # the status holds it, and the copy stays exact
             event = Event.FromString(event.SerializeToString())
@@ -150,7 +173,10 @@ class Store:
     def _remove(self, log: Log, where: str, *values: object) -> None:
         rows = self.db.execute(f"SELECT seq, origin FROM events WHERE {where} AND origin IS NOT NULL", values)
         self.changes.removed += [(log.incarnation, seq, origin) for seq, origin in rows]
-        self.db.execute(f"DELETE FROM events WHERE {where}", values)
+        room = f"SELECT total(min(length(meta) + ifnull(length(json), 0), {_PAGE})) FROM events WHERE {where}"
+        self.db.execute(f"UPDATE waste SET bytes = bytes + ({room})", values)
+        emptied = "(session, seq, kind, id, origin, meta, json) = (NULL, NULL, NULL, NULL, NULL, NULL, NULL)"
+        self.db.execute(f"UPDATE events SET {emptied} WHERE {where}", values)
 
     def _redact(self, log: Log, redaction: Event) -> None:
         """Leaves placeholders that owe nothing to the notes, since an index that is rebuilt never sees those."""
@@ -182,7 +208,7 @@ class Store:
         key, tenant, session_id, incarnation, user, status, due_us = row
         if cached := self._cache.get((tenant, session_id)):
             return cached
-        log = Log(self.db, self._lineage(key), (tenant, session_id, incarnation, user), _decode_status(status))
+        log = Log(self.cursors, self._lineage(key), (tenant, session_id, incarnation, user), _decode_status(status))
         log.due_us = due_us
         query = "SELECT meta FROM events WHERE session = ? AND seq > ? ORDER BY seq DESC LIMIT 1"
         if row := self.db.execute(query, (key, log.head)).fetchone():
