@@ -1,7 +1,9 @@
 """Starts the memory service."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lorelog.errors import SetupError
@@ -26,6 +28,7 @@ _NOT_ALONE = (
 
 @asynccontextmanager
 async def run(env: Environment) -> AsyncIterator["MemoryService"]:
+    await asyncio.to_thread(import_module, "lorelog_memory.service")  # numpy and the rest would hold up the event loop
     from lorelog_memory.announcer import Announcer
     from lorelog_memory.parts import Parts
     from lorelog_memory.recall.finder import open_finder
@@ -59,7 +62,9 @@ async def _open_record(env: Environment, settings: Neo4jSettings) -> AbstractAsy
                     f"there with `lorelog copy {env.folder} HOST:PORT`"
                 )
     try:
-        from lorelog_memory.record.neo4j import open_neo4j
+        await asyncio.to_thread(import_module, "neo4j")
     except ModuleNotFoundError as error:
         raise SetupError(f"--neo4j needs the package {error.name}: install lorelog[cluster]") from error
+    from lorelog_memory.record.neo4j import open_neo4j
+
     return open_neo4j(settings)

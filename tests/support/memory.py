@@ -14,10 +14,10 @@ from lorelog.v1.topics_pb2 import ExtractedRecord
 from lorelog_app.components import EMBEDDED
 from lorelog_app.host import Host
 from lorelog_common.caller import Caller
-from lorelog_common.clock import wall_clock
 from lorelog_common.topics import Record, TopicName
 from lorelog_memory.record import Selection
 from lorelog_memory.scope import Scope
+from support.deployments import FakeClock
 from support.recall import files_holding
 
 DAY = 86_400_000_000
@@ -53,14 +53,6 @@ async def everything(record, scope=ANA):
 
 def texts(memories):
     return sorted(memory.text for memory in memories)
-
-
-class MovableClock:
-    def __init__(self):
-        self.ahead = 0
-
-    def __call__(self):
-        return wall_clock() + self.ahead
 
 
 class Deployment:
@@ -104,7 +96,7 @@ class Deployment:
 
 @asynccontextmanager
 async def deployed(folder, flags, components=EMBEDDED):
-    clock = MovableClock()
+    clock = FakeClock()
     async with Host(folder, flags, clock=clock) as host:
         for name in components:
             await host.start(name, None)

@@ -44,7 +44,8 @@ class Reading:
                 exclude.add(memory.id)
             budget -= packing.tokens(reply.text + "\n") if kept else 0
         if query and budget > 0:
-            asked = Query(query, scopes, budget, frozenset(request.types), as_of, frozenset(exclude))
+            related_only = request.standing or bool(request.exclude_ids)
+            asked = Query(query, scopes, budget, frozenset(request.types), as_of, frozenset(exclude), related_only)
             found = await self.parts.finder.recall(asked)
             reply.text, reply.partial = "\n".join(filter(None, (reply.text, found.text))), found.partial
             for hit in found.hits:

@@ -180,7 +180,9 @@ class RecallRequest(_message.Message):
 
     @_builtins.property
     def exclude_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Memories that the caller has already."""
+        """Memories that the caller has already. With these or `standing`, which are for a running conversation, room that
+        is left in the budget is not filled with what has no bearing on the query.
+        """
 
     def __init__(
         self,

@@ -38,8 +38,8 @@ _NOT_HUBS = f"""SELECT value FROM json_each(:each) WHERE NOT EXISTS (
 @asynccontextmanager
 async def open_sqlite(path: Path) -> AsyncIterator["SqliteRecord"]:
     with (
-        closing(sqlite.connect(path, schema.MIGRATIONS)) as writer,
-        closing(sqlite.connect(path, schema.MIGRATIONS)) as reader,
+        closing(await asyncio.to_thread(sqlite.connect, path, schema.MIGRATIONS)) as writer,
+        closing(await asyncio.to_thread(sqlite.connect, path, schema.MIGRATIONS)) as reader,
     ):
         for db in (writer, reader):
             db.execute("PRAGMA cache_size = -32768")
