@@ -48,7 +48,8 @@ def measure(count):
             assert status == 0
             print(
                 f"{count:>6} conversations, {export.stat().st_size >> 20:>4} MiB, {attempt}: {took:5.1f} s, "
-                f"{count * MESSAGES / took:6.0f} messages/s, {usage.ru_maxrss >> 10} MiB at the peak"
+                f"{count * MESSAGES / took:6.0f} messages/s, {usage.ru_utime + usage.ru_stime:5.1f} s of CPU, "
+                f"{usage.ru_maxrss >> 10} MiB at the peak"
             )
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import secrets
 from datetime import datetime
@@ -5,9 +6,9 @@ from datetime import datetime
 import pytest
 
 import lorelog
-from cli.runner import lorelog_cli, lorelog_json
+from cli.runner import lorelog_cli, lorelog_json, start
 from importers.samples import BROKEN_CHAIN, CHAT, REWOUND, call, lines, record, text
-from lorelog_app.importers import job
+from lorelog_app.importers import job, writer
 
 
 class Importing:
@@ -118,6 +119,23 @@ def test_a_session_that_was_continued_elsewhere_is_left_alone(importing):
     session.append({"role": "user", "content": "mine"})
     assert "left as it is" in lorelog_cli(*importing.arguments(lines(REWOUND)), status=1).stderr
     assert session.messages()[-1]["content"] == "mine"
+
+
+def test_an_import_that_another_has_overtaken_undoes_nothing(importing, monkeypatch):
+    importing(lines(REWOUND[:5]))
+    read, arguments = writer._held, importing.arguments(lines(REWOUND))
+
+    async def overtaken(session):
+        held = await read(session)
+        with start(*arguments, "--no-wait") as rival:
+            assert await asyncio.to_thread(rival.wait) == 0
+        return held
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "_held", overtaken)
+        lorelog_cli(*arguments, status=1)
+    [(session, added)] = importing(lines(REWOUND))
+    assert (added, len(session.messages())) == (0, 4)
 
 
 def test_a_message_past_the_limit_is_reported_and_the_rest_goes_in(importing, monkeypatch):

@@ -33,7 +33,7 @@ def command(paths: tuple[str, ...], user: str | None, wait: bool, strict: bool, 
     files = find_files(paths)
     if not files:
         raise click.ClickException("found no .json, .jsonl, .zip, SKILL.md, CLAUDE.md or AGENTS.md file to import")
-    report = asyncio.run(_import(files, user, wait, target))
+    report = asyncio.run(_import(files, {str(Path(path)) for path in paths}, user, wait, target))
     kinds = Counter(problem.kind for problem in report.problems)
     found = report.sessions or report.skills or report.conventions
     if as_json:
@@ -41,15 +41,17 @@ def command(paths: tuple[str, ...], user: str | None, wait: bool, strict: bool, 
     elif found:
         _summarise(report)
     if not found:
-        raise click.ClickException("nothing was imported")
+        raise click.ClickException(f"nothing was imported from {counted(len(files), 'file')}")
     if failures := kinds["failed"] + strict * kinds["damaged"]:
         raise click.ClickException(f"not everything was imported: {counted(failures, 'problem')}")
 
 
-async def _import(files: list[Path], user: str | None, wait: bool, target: Target) -> Report:
+async def _import(files: list[Path], named: set[str], user: str | None, wait: bool, target: Target) -> Report:
     shown: Counter[str] = Counter()
 
     def show(problem: Problem) -> None:
+        if problem.kind == "ignored" and problem.path not in named:
+            return
         shown[problem.path] += 1
         if shown[problem.path] <= _SHOWN_PER_FILE:
             note(one_line(str(problem), 1000))
@@ -81,5 +83,7 @@ def _summarise(report: Report) -> None:
     if report.skipped:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in report.skipped.most_common(8))
         say(one_line(f"Left out {counted(report.skipped.total(), 'record')} with no dialogue: {kinds}."), dim=True)
+    if ignored := sum(problem.kind == "ignored" for problem in report.problems):
+        say(f"Ignored {counted(ignored, 'file')} with no messages in a known shape, which --json lists.", dim=True)
     if damaged := sum(problem.kind == "damaged" for problem in report.problems):
         say(f"Found damage in {counted(damaged, 'place')}.", color="yellow")

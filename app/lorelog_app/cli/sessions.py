@@ -120,6 +120,8 @@ def _whole_or_nothing(output: str) -> Iterator[IO[bytes]]:
         with click.open_file(output, "wb") as stream:
             yield stream
         return
+    if not path.parent.is_dir():
+        raise click.FileError(output, f"there is no folder {path.parent}")
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:

@@ -69,7 +69,7 @@ class Writer:
         return self._existing[user]
 
     async def write(self, session_id: str, keyed: Keyed, user: str) -> tuple[aio.Session, int]:
-        """Gives the session, and how many messages were added."""
+        """Gives the session, and how many messages were added. If another writer gets in between, it is a conflict."""
         transcript = keyed.transcript
         async with self._writing[session_id]:
             session = await self._client.session(
@@ -79,6 +79,7 @@ class Writer:
                 lifetime=None,
                 remember=transcript.remember,
             )
+            head = 1 if session.created else await session.head()
             held = Held() if session.created else await _held(session)
             stretches = plan(keyed, held)
             if stretches and held.foreign:
@@ -86,11 +87,11 @@ class Writer:
             for stretch in stretches:
                 if stretch.keep < len(held.visible):
                     to_seq = held.visible[stretch.keep - 1][1] if stretch.keep else 1
-                    await session.rollback(to_seq)
+                    head = await session.rollback(to_seq, expect=head)
                     held.roll_back(to_seq)
                 for batch in _batches(stretch.turns, keyed.sizes):
-                    last = await session.extend([_entry(keyed, index, held) for index in batch])
-                    for seq, index in enumerate(batch, last - len(batch) + 1):
+                    head = await session.extend([_entry(keyed, index, held) for index in batch], expect=head)
+                    for seq, index in enumerate(batch, head - len(batch) + 1):
                         held.add(keyed.keys[index], seq)
             if transcript.state and not held.foreign:
                 present = await session.state()
