@@ -7,7 +7,6 @@ Every call blocks, so make it in a thread.
 
 import functools
 import os
-import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -51,11 +50,7 @@ class MiniLM:
         self._failure = ""
         self._retry_at = 0.0
 
-    @property
-    def loaded(self) -> bool:
-        return self._loaded is not None
-
-    def load(self) -> tuple[Any, Any]:
+    def _load(self) -> tuple[Any, Any]:
         """Gives the tokenizer and the ONNX session. A failure is repeated for a while without another attempt."""
         with self._lock:
             if self._loaded is None:
@@ -88,7 +83,7 @@ class MiniLM:
         """The last layer's row for each token, and the span of characters that it stands for."""
         import numpy as np
 
-        tokenizer, session = self._loaded or self.load()
+        tokenizer, session = self._loaded or self._load()
         encoding = tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode())
         ids = np.array([encoding.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -116,7 +111,6 @@ def _locate(folder: str, name: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
-    print(f"lorelog: fetching {name} of {REPOSITORY}, once", file=sys.stderr)
     return Path(hf_hub_download(REPOSITORY, name, cache_dir=_hub_cache()))
 
 

@@ -28,6 +28,8 @@ NOW = 20_500 * DAY
 class WordEmbedder:
     """Texts are as alike as their words. It counts its texts, and can be taken down."""
 
+    latin_only = False
+
     def __init__(self, model_id="words", dimensions=64):
         self.model_id, self.dimensions, self.down, self.embedded = model_id, dimensions, False, []
 

@@ -15,6 +15,11 @@ class Embedder(Protocol):
         """Vectors compare only with those of the same id, so a new id has every memory embedded again."""
         ...
 
+    @property
+    def latin_only(self) -> bool:
+        """Whether its vectors say little about text in other scripts."""
+        ...
+
     async def embed(self, texts: Sequence[str]) -> list[Vector | None]:
         """A vector of unit length for each text, or None for one that the model refuses.
 

@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-import structlog
-
 from lorelog.errors import UnavailableError
+from lorelog_common.logs import get_logger
 from lorelog_memory.embedding.base import Embedder, Vector
 
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 
 class GuardedEmbedder:

@@ -11,6 +11,7 @@ _TEXTS_PER_TURN = 16
 
 class LocalEmbedder:
     model_id = "all-MiniLM-L6-v2/int8"
+    latin_only = True
 
     def __init__(self, settings: ModelSettings) -> None:
         self._model = minilm(settings)

@@ -14,6 +14,8 @@ _MAX_CHARACTERS = 2000
 
 
 class RemoteEmbedder:
+    latin_only = False
+
     def __init__(self, api: OpenAIApi, model: str) -> None:
         self._api, self._model = api, model
         self.model_id = f"openai-compatible/{model}"

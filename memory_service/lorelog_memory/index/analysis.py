@@ -15,11 +15,13 @@ _LONGEST_TERM = 48
 _STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being between both but by can could d
     did do does doing during each for from had has have having he her here hers herself him himself his how i if in into
-    is it its itself just ll m me more most my myself of on or other our ours out over re s she should so some such t than
-    that the their theirs them themselves then there these they this those through to too up us ve very was we were what
-    when where which while who whom whose why will with would you your yours
+    is it its itself just ll m me more most my myself of on or other our ours out over re s she should so some such t
+    than that the their theirs them themselves then there these they this those through to too up us ve very was we
+    were what when where which while who whom whose why will with would you your yours
+    的 了 是 我 你 吗 呢 什 么 什么 です ます すか いま てい して した まし ませ せん でし って んで
 """
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+STOP_WORDS = frozenset([*_STOP_WORDS.split(), *map(chr, range(0x3041, 0x3097))])
+"""Also each hiragana by itself, which is a particle or an ending."""
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or endings that join the word.
 _UNSPACED = (
@@ -47,11 +49,16 @@ def words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    return [_stem(word) for word in words(text) if word not in STOP_WORDS]
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def mostly_latin(text: str) -> bool:
+    letters = [] if text.isascii() else [letter for letter in text if letter.isalpha()]
+    return 2 * sum("LATIN" in unicodedata.name(letter, "") for letter in letters) >= len(letters)
 
 
 @functools.lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0], "english")
     # A stemmer is not safe to share between threads, and costs little to make.
     return str(Stemmer.Stemmer(language, 0).stemWord(word[:_LONGEST_TERM])) or word[:_LONGEST_TERM]

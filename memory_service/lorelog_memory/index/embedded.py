@@ -176,6 +176,5 @@ class EmbeddedIndex:
     def _scrub(self, scope: str) -> None:
         with self._tables_lock:
             self._unload(scope)
-        # Page splits leave copies of rows that secure_delete does not reach.
-        self._db.execute("VACUUM")
+        sqlite.rewrite(self._db)
         sqlite.scrub(self._db)

@@ -9,9 +9,8 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-import structlog
-
 from lorelog.errors import UnavailableError
+from lorelog_common.logs import get_logger
 from lorelog_memory.embedding.base import Vector
 from lorelog_memory.embedding.guarded import GuardedEmbedder
 from lorelog_memory.index.base import Mark, MemoryIndex
@@ -19,7 +18,7 @@ from lorelog_memory.index.entries import searchable, to_entries
 from lorelog_memory.record.base import Changes, MemoryRecord
 from lorelog_memory.scope import Scope
 
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 _WORDS_BATCH = 500
 _VECTORS_BATCH = 64

@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-
-import structlog
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 
 from lorelog.errors import UnavailableError
+from lorelog_common.logs import get_logger
+from lorelog_common.tasks import in_background
 from lorelog_memory.embedding.guarded import GuardedEmbedder
 from lorelog_memory.index.base import Mark, MemoryIndex
 from lorelog_memory.index.indexer import Indexer
 from lorelog_memory.record.base import MemoryRecord
 
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 _PAGE = 1000
 _TICK = 1.0
@@ -22,12 +24,12 @@ class Upkeep:
     def __init__(self, record: MemoryRecord, index: MemoryIndex, embedder: GuardedEmbedder, indexer: Indexer) -> None:
         self._record, self._index, self._embedder, self._indexer = record, index, embedder, indexer
 
-    async def run(self, check_every: float) -> None:
-        await asyncio.gather(
-            _repeat(self._index.maintain, _TICK, _TICK),
-            _repeat(self.apply_outbox, _TICK, _TICK),
-            _repeat(self.add_vectors, _TICK, _LONGEST_PAUSE),
-            _repeat(self.compare, check_every, check_every),
+    def running(self, check_every: float) -> AbstractAsyncContextManager[None]:
+        return in_background(
+            partial(_repeat, self._index.maintain, _TICK, _TICK),
+            partial(_repeat, self.apply_outbox, _TICK, _TICK),
+            partial(_repeat, self.add_vectors, _TICK, _LONGEST_PAUSE),
+            partial(_repeat, self.compare, check_every, _LONGEST_PAUSE),
         )
 
     async def apply_outbox(self) -> None:
@@ -74,10 +76,7 @@ async def _repeat(job: Callable[[], Awaitable[None]], every: float, longest_paus
             await job()
         except UnavailableError as error:
             if not failing:
-                log.warning("the index's upkeep waits", job=job.__name__, reason=str(error))
+                log.info("the index's upkeep waits", job=job.__name__, reason=str(error))
             pause, failing = min(2 * pause if failing else _TICK, longest_pause), True
-        except Exception:  # A fault in one round must not end the upkeep for good.
-            log.exception("the index's upkeep failed", job=job.__name__)
-            pause = _LONGEST_PAUSE
         else:
             pause, failing = every, False

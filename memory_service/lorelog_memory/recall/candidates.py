@@ -19,14 +19,20 @@ _WITHOUT_INDEX = 100
 
 @dataclass(frozen=True, slots=True)
 class Pool:
-    """All that ranking is given. A memory that is missing from a list of scores was below that list's end."""
+    """All that ranking is given. A memory with no similarity in `vector` was below the end of that list."""
 
     question: Question
     memories: Sequence[Memory]
-    keyword: Mapping[str, float]
     vector: Mapping[str, float]
+    doubtful_vectors: bool
+    """The model hardly knows the query's script."""
     now_us: int
-    partial: bool = False
+    partial: bool
+
+    def speakers(self) -> set[str]:
+        """The subjects whose name opens what they said."""
+        opening = {(memory.subject, memory.text[: len(memory.subject)]) for memory in self.memories}
+        return {subject for subject, start in opening if subject and subject.casefold() == start.casefold()}
 
 
 @dataclass
@@ -34,7 +40,6 @@ class Candidates:
     """What has been collected so far, from any number of scopes."""
 
     memories: dict[str, Memory] = field(default_factory=dict)
-    keyword: dict[str, float] = field(default_factory=dict)
     vector: dict[str, float] = field(default_factory=dict)
 
     def add(self, memories: Iterable[Memory]) -> None:
@@ -50,7 +55,6 @@ async def around_hits(record: MemoryRecord, scope: Scope, question: Question, hi
     seeds = heapq.nlargest(_SEEDS, fused, key=fused.__getitem__)
     gathered = await record.gather(scope, fused, seeds=seeds, window=_WINDOW, entities=question.names, links=_LINKS)
     into.add((*gathered.hits, *gathered.neighbours, *gathered.linked))
-    into.keyword |= hits.keyword
     if hits.vector:
         into.vector |= hits.dated | hits.vector
     return gathered.head

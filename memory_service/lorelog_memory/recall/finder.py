@@ -1,6 +1,7 @@
 """The entry point of recall, and of keeping the index in step with the record."""
 
 import asyncio
+import importlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -24,8 +25,8 @@ from lorelog_memory.index.indexer import Indexer, Progress
 from lorelog_memory.index.upkeep import Upkeep
 from lorelog_memory.recall import packing
 from lorelog_memory.recall.candidates import Candidates, Pool, around_hits, without_index
-from lorelog_memory.recall.question import Question, read
-from lorelog_memory.recall.ranking import Hit, rank
+from lorelog_memory.recall.question import Question, named_in, read
+from lorelog_memory.recall.ranking import Hit, Ranking
 from lorelog_memory.recall.settings import SETTINGS, EmbeddingSettings, IndexSettings, WeaviateSettings
 from lorelog_memory.record.base import MemoryRecord
 from lorelog_memory.scope import Scope
@@ -34,6 +35,7 @@ __all__ = ["SETTINGS", "Finder", "Found", "Hit", "Progress", "Query", "open_find
 
 _WRITER_PATIENCE = 20.0
 _READER_PATIENCE = 5.0
+_REMEMBERED_SCOPES = 10_000
 _SHORTEST_LIST, _LONGEST_LIST = 60, 1000
 
 
@@ -46,6 +48,8 @@ class Query:
     as_of_us: int | None = None
     exclude: frozenset[str] = frozenset()
     """Ids of memories that the caller has already."""
+    related_only: bool = False
+    """Leave out what has no bearing on the text, even if there is room."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,26 +64,42 @@ class Found:
 class Finder:
     def __init__(self, record: MemoryRecord, index: MemoryIndex, embedder: Embedder, clock: Clock) -> None:
         self._record, self._index, self._clock = record, index, clock
-        self._embedder = GuardedEmbedder(embedder)
+        self._embedder, self._latin_only = GuardedEmbedder(embedder), embedder.latin_only
         self._indexer = Indexer(record, index, self._embedder)
+        self._speakers: dict[tuple[Scope, ...], frozenset[str]] = {}
         self.upkeep = Upkeep(record, index, self._embedder, self._indexer)
 
     async def recall(self, query: Query) -> Found:
         pool = await self.pool(query)
-        ranking = rank(pool)
-        wanted = (memory for memory in ranking.best_first() if memory.id not in query.exclude)
-        text, kept = packing.pack(wanted, query.budget)
+        ranking = Ranking(pool)
+        text, kept = packing.pack(ranking.for_packing(query.exclude, related_only=query.related_only), query.budget)
         return Found(text, packing.tokens(text), ranking.explain(kept), pool.partial)
 
     async def pool(self, query: Query) -> Pool:
-        """The candidates for a query, checked against the record."""
+        """The candidates for a query, checked against the record.
+
+        A query is read better once the speakers are known, and only candidates tell who they are. So they are
+        remembered, and the first query that names one is searched twice.
+        """
+        scopes = tuple(query.scopes)
+        known = self._speakers.get(scopes, frozenset())
+        pool = await self._pool(query, known)
+        if not (new := named_in(query.text, pool.speakers() - known)):
+            return pool
+        if len(self._speakers) >= _REMEMBERED_SCOPES:
+            self._speakers.clear()
+        self._speakers[scopes] = known = known.union(new)
+        return await self._pool(query, known)
+
+    async def _pool(self, query: Query, speakers: frozenset[str]) -> Pool:
         now = self._clock()
-        moment = now if query.as_of_us is None else query.as_of_us
-        question = read(query.text, moment)
+        moment = now if query.as_of_us is None else max(0, min(query.as_of_us, now))
+        question = read(query.text, moment, speakers)
         (vector,) = await self._embedder.try_embed([question.text], _READER_PATIENCE) or (None,)
         limit = min(max(_SHORTEST_LIST, query.budget // 16) + len(query.exclude), _LONGEST_LIST)
-        as_of = FOREVER - 1 if query.as_of_us is None else min(clamped(moment), FOREVER - 1)
-        search = Search(question.terms, vector, question.dates, query.types, as_of, limit)
+        as_of = FOREVER - 1 if query.as_of_us is None else min(clamped(query.as_of_us), FOREVER - 1)
+        terms = (*question.terms, *analysis.terms(" ".join(question.speakers)))
+        search = Search(terms, vector, question.dates, query.types, as_of, limit)
         found = Candidates()
         whole = await asyncio.gather(*(self._collect(scope, query, question, search, found) for scope in query.scopes))
         memories = [
@@ -87,14 +107,16 @@ class Finder:
             for _, stored in sorted(found.memories.items())
             if (memory := stored.visible(now, query.as_of_us)) and (not query.types or memory.type in query.types)
         ]
-        return Pool(question, memories, found.keyword, found.vector, moment, vector is None or not all(whole))
+        doubtful = self._latin_only and not analysis.mostly_latin(question.text)
+        return Pool(question, memories, found.vector, doubtful, moment, vector is None or not all(whole))
 
     async def sync(self, scope: Scope) -> None:
-        """Call it after a write. In an outage, or behind a long rebuild, it returns with the work left to the upkeep."""
+        """Call it after a write. In an outage or a long rebuild, it returns and leaves the work to the upkeep."""
         await self._indexer.catch_up(scope, _WRITER_PATIENCE)
 
     async def erase(self, scope: Scope) -> None:
         """Call it after forgetting anything of a scope. It raises `UnavailableError` unless that has left the index."""
+        self._speakers = {scopes: names for scopes, names in self._speakers.items() if scope not in scopes}
         await self._indexer.erase(scope)
 
     def reindex(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:
@@ -135,12 +157,8 @@ async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[F
         index = await _index(env, flavour(embedder), stack)
         finder = Finder(record, index, embedder, env.clock)
         stack.push_async_callback(finder.close)
-        upkeep = asyncio.create_task(finder.upkeep.run(env.settings(IndexSettings).index_check_every))
-        try:
+        async with finder.upkeep.running(env.settings(IndexSettings).index_check_every):
             yield finder
-        finally:
-            upkeep.cancel()
-            await asyncio.wait([upkeep])
 
 
 def flavour(embedder: Embedder) -> str:
@@ -169,6 +187,7 @@ async def _index(env: Environment, built_with: str, stack: AsyncExitStack) -> Me
         stack.push_async_callback(embedded.close)
         return embedded
     try:
+        await asyncio.to_thread(importlib.import_module, "weaviate")  # It takes a second.
         from lorelog_memory.index.weaviate.index import WeaviateIndex
     except ModuleNotFoundError as error:
         raise SetupError(f"--weaviate needs {error.name}: pip install 'lorelog[cluster]'") from None

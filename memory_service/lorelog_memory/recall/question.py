@@ -1,6 +1,8 @@
 """What a query asks for."""
 
+import functools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from lorelog.times import from_us, moment_us
@@ -15,13 +17,18 @@ _MONTH = re.compile(rf"\b(?:in|of|during|on|since|by|early|late|mid)[ -]({'|'.jo
 _ASKS_WHEN = re.compile(
     r"\b(?:when|how long|(?:what|which) (?:date|day|time|month|year)|how many (?:days|weeks|months|years))\b"
 )
+_IDENTIFIER = re.compile(r"(?!(?:19|20)\d\ds?$|\d+[a-z]{1,3}$)(?=.*\d)[a-z\d]{4,}")
+"""Not a year, and not a number with its unit."""
 _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|often|old)\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
+    """What is embedded."""
     terms: tuple[str, ...]
+    identifiers: tuple[str, ...]
+    """The terms that are codes or long numbers."""
     names: tuple[str, ...]
     """Its words and short phrases, any of which may be an entity."""
     dates: Span | None
@@ -29,25 +36,46 @@ class Question:
     """From 1, if it names a month and no year, or else 0."""
     asks_when: bool
     asks_number: bool
+    speakers: tuple[str, ...]
+    """Those that it names, in order. They are left out of the text and terms, where they would match all they said."""
 
 
-def read(query: str, now_us: int) -> Question:
+def read(query: str, now_us: int, speakers: Collection[str] = ()) -> Question:
     text = query if len(query) <= 2 * _HALF else f"{query[:_HALF]} {query[-_HALF:]}"
     dated = resolve(text, from_us(now_us))
     dates = Span(moment_us(dated.start), moment_us(dated.end)) if dated.start and dated.end else None
     month = _MONTH.search(text) if not re.search(r"\b\d{4}\b", text) else None
+    named = named_in(text, speakers)
+    without = text
+    for speaker in named:
+        without = " ".join(_mention(speaker).sub("", without).split())
+    text = without if terms(without) else text
     distinct = list(dict.fromkeys(terms(text)))
     if len(distinct) > _MOST_TERMS:
         distinct = distinct[: _MOST_TERMS // 2] + distinct[-_MOST_TERMS // 2 :]
     return Question(
         text,
         tuple(distinct),
+        tuple(filter(_IDENTIFIER.fullmatch, distinct)),
         _names(text),
         dates,
         MONTHS.index(month[1]) + 1 if month else 0,
         bool(_ASKS_WHEN.search(text.lower())),
         bool(_ASKS_NUMBER.search(text.lower())),
+        named,
     )
+
+
+def named_in(query: str, speakers: Collection[str]) -> tuple[str, ...]:
+    found = ((_mention(speaker).search(query[:_HALF]), speaker) for speaker in speakers)
+    return tuple(speaker for _, speaker in sorted((match.start(), speaker) for match, speaker in found if match))
+
+
+@functools.lru_cache(maxsize=4096)
+def _mention(speaker: str) -> re.Pattern[str]:
+    """A name that is also a common word, such as Will, counts only with its capital."""
+    name = speaker.title() if (common := speaker.lower() in STOP_WORDS) else speaker
+    return re.compile(rf"(?<![\w-]){re.escape(name)}(?:['’]s)?(?![\w-])", 0 if common else re.IGNORECASE)
 
 
 def _names(text: str) -> tuple[str, ...]:

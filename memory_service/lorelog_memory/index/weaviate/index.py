@@ -5,10 +5,9 @@ import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-import structlog
-
 from lorelog.errors import SetupError, UnavailableError
 from lorelog_common.clock import Clock
+from lorelog_common.logs import get_logger
 from lorelog_memory.index.base import Entry, Hits, Mark, Search
 from lorelog_memory.index.weaviate import layout, schema
 from lorelog_memory.index.weaviate.connection import Connection, MisconfiguredError, MissingError, OutageError
@@ -16,11 +15,12 @@ from lorelog_memory.index.weaviate.ledger import Ledger
 from lorelog_memory.recall.settings import WeaviateSettings
 
 T = TypeVar("T")
-log = structlog.get_logger()
+log = get_logger(__name__)
 
 _PAUSES = (0.05, 0.3)
 """A call fails if its tenant is being put to sleep just then, so it is made again after each of these."""
 _DELETES_PER_CALL = 1000
+_WITHOUT = "recall answers from the record until Weaviate is back"
 
 
 class WeaviateIndex:
@@ -40,7 +40,7 @@ class WeaviateIndex:
             raise SetupError(str(error)) from None
         except UnavailableError as error:
             self._outage = str(error)
-            log.warning("recall answers from the record until Weaviate is back", reason=str(error))
+            log.warning(_WITHOUT, reason=str(error))
 
     async def create(self, scope: str, epoch: str) -> None:
         async def work() -> None:
@@ -99,7 +99,13 @@ class WeaviateIndex:
 
     async def maintain(self) -> None:
         if self._outage:
-            await self._prepare()
+            try:
+                await self._prepare()
+            except MisconfiguredError as error:
+                if self._outage != str(error):
+                    log.error(_WITHOUT, reason=str(error))
+                self._outage = str(error)
+                raise
             log.info("Weaviate is back")
         await self._call(lambda: self._weaviate.rest("GET", ".well-known/ready", quick=True))
         await self._call(lambda: self._with_schema(self._ledger.let_go))
@@ -129,6 +135,8 @@ class WeaviateIndex:
                 self._ledger.forget(scope)
                 raise
             except OutageError as error:
+                if not self._outage:
+                    log.warning(_WITHOUT, reason=str(error))
                 self._outage = str(error)
             except UnavailableError:
                 if (pause := next(pauses, None)) is None:

@@ -1,0 +1,66 @@
+"""How two memories stand to each other: one says the same as the other, or brings it up to date.
+
+Both go by words, not vectors: to an embedding, a meeting at 3 and a meeting at 4 are all but the same.
+"""
+
+import functools
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from lorelog_memory.index.analysis import stem, words
+from lorelog_memory.memory import Memory
+from lorelog_memory.recall.cards import card
+
+_FILLER = "a actually also an definitely indeed just lot much quite really so still the too totally very"
+_FILLER_WORDS = frozenset(_FILLER.split())
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_WEEKDAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+_AMOUNT = r"\d+(?:[.,]\d+)*"
+_FIGURE = re.compile(
+    rf"(?P<money>[$€£¥]\s?{_AMOUNT}|{_AMOUNT}\s?(?:[$€£¥]|dollars|euros|pounds|USD|EUR|GBP))"
+    rf"|(?P<share>{_AMOUNT}\s?(?:%|percent))"
+    r"|(?P<clock>\d\d?(?::\d\d)?\s?[AaPp]\.?[Mm]\b|\d\d?:\d\d)"
+    rf"|(?P<day>\d{{4}}-\d\d-\d\d|{_MONTH}\.? \d\d?(?!\d)|\d\d?(?:st|nd|rd|th)? {_MONTH}|{_WEEKDAY})"
+    r"|(?P<year>(?:19|20)\d\d\b)"
+    rf"|(?P<number>{_AMOUNT}|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b)"
+)
+_CHANGE = re.compile(
+    r"\b(?:now|instead|no longer|(?:in|de)creased|extended|shortened|reduced|raised|lowered|rescheduled|postponed|"
+    r"(?:moved|pushed|changed|switched|grown|grew|dropped|improved) (?:\w+ ){0,4}to|updated|adjusted|"
+    r"revised|replaced)\b",
+    re.IGNORECASE,
+)
+
+
+class _Values(NamedTuple):
+    figures: frozenset[tuple[str, str]]
+    """Each with its kind."""
+    tells_of_change: bool
+
+
+@functools.lru_cache(maxsize=20_000)
+def gist(text: str) -> str:
+    """Equal for texts that differ only in case, punctuation, endings, articles and emphasis."""
+    signs = re.findall(r"[$€£¥%<>=+]|-(?=\d)", text)
+    return " ".join([*(stem(word) for word in words(text) if word not in _FILLER_WORDS), *signs]) or text
+
+
+@functools.lru_cache(maxsize=20_000)
+def _values(text: str) -> _Values:
+    figures = frozenset((match.lastgroup or "", match[0]) for match in _FIGURE.finditer(text))
+    return _Values(figures, bool(_CHANGE.search(text)))
+
+
+def updates(newer: Memory, older: Memory, asked: Collection[str]) -> bool:
+    """Whether one reads as a later word on what was asked: another figure of the same kind, or a stated change."""
+    if newer.said_us <= older.said_us or newer.subject != older.subject:
+        return False
+    own, others = card(newer.text).counts.keys(), card(older.text).counts.keys()
+    on_topic = len(own & others & set(asked))
+    new, old = _values(newer.text), _values(older.text)
+    differs = bool({kind for kind, _ in new.figures - old.figures} & {kind for kind, _ in old.figures})
+    enough = min(2, len(others & set(asked)))
+    return on_topic > 0 and (
+        (differs and new.tells_of_change) or ((differs or new.tells_of_change) and on_topic >= enough)
+    )
