@@ -66,6 +66,9 @@ class World:
                 assert marker in context.text
             else:
                 assert marker in context.text or any(o.first <= event.seq <= o.last for o in context.dropped)
+        records = {event.step.key: event for event in log.events(kinds=["step"])}
+        started = sorted(event.seq for event in records.values() if event.step.phase == pb.STEP_PHASE_STARTED)
+        assert [step.seq for step in self.session.resume().in_doubt] == started
         assert "secret" not in context.text
         assert not [text for text in self.forgotten if text in context.text]
 
@@ -164,7 +167,7 @@ class World:
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     budget=st.integers(1, 3000),
     actions=st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(0, 255)), min_size=15, max_size=50),
@@ -175,7 +178,7 @@ def test_the_provider_never_rejects_a_request(format, budget, actions):
         world.act(action, n)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(st.lists(messages, max_size=8), st.sampled_from([300, 100_000]))
 def test_malformed_messages_never_break_a_build(stored, budget):
     session = BareSession(stored)

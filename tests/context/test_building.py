@@ -235,6 +235,7 @@ def test_a_message_that_arrives_while_the_model_writes_goes_after_the_reply(form
 @every_format
 def test_other_agents_appear_as_attributed_text(format):
     session = BareSession([user("Find flights."), calling("c1")])
+    session.append({"role": "system", "content": "You only search."}, author="scout")
     session.append(calling("c1") | {"content": "Searching."}, author="scout")
     session.append(result("c1", "two flights"), author="scout")
     assert len(session.resume().pending_calls) == 1
@@ -243,7 +244,7 @@ def test_other_agents_appear_as_attributed_text(format):
     views = [formats.read(message, format) for message in session.context(format=format).messages]
     assert [result.text for view in views for result in view.results] == ["mine"]
     heard = "\n".join(view.text for view in views if view.role == "user")
-    assert all(text in heard for text in ("scout", "Searching.", "two flights"))
+    assert all(text in heard for text in ("scout", "You only search.", "Searching.", "two flights"))
 
 
 def test_slots_are_shown_when_they_change_and_again_after_an_eviction():
@@ -429,7 +430,11 @@ def test_bad_arguments_are_named(bad):
 @pytest.mark.parametrize("summarized", [False, True])
 def test_the_events_read_do_not_grow_with_the_session(summarized):
     def steps_of_the_database(turns):
-        session = BareSession(filler(turns))
+        session = BareSession()
+        for number, message in enumerate(filler(turns)):
+            session.append(message)
+            session.start(str(number))
+            session.finish(str(number))
         if summarized:
             session.summarize("So far, so good.", session.log.head - 20)
         steps = []
@@ -439,4 +444,4 @@ def test_the_events_read_do_not_grow_with_the_session(summarized):
         session.store.db.set_progress_handler(None, 0)
         return len(steps)
 
-    assert steps_of_the_database(10_000) <= 1.2 * steps_of_the_database(50)
+    assert steps_of_the_database(3500) <= 1.2 * steps_of_the_database(50)

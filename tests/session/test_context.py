@@ -184,7 +184,7 @@ async def test_the_async_client_has_the_same_calls(deployment, tenant):
             await run.tool_result(call, {"left": 3})
             assert (await run.context()).messages[-1] == result("c1", '{"left":3}')
             assert not await run.has_new_input()
-        assert (await session.resume(agent="clerk")).unfinished
+        assert (await session.resume()).unfinished
 
 
 async def test_a_memory_forgotten_between_recall_and_build_is_not_recorded(deployment, tenant):

@@ -75,6 +75,7 @@ class BareSession:
     def start(self, key, name="tool", arguments=None, **fields):
         step = pb.Step(key=key, name=name, args_json=exactjson.dumps(arguments or {}), **fields)
         step.phase = pb.STEP_PHASE_STARTED
+        steps.note_others_open(self.log, step)
         return self.add(pb.Event(step=step))
 
     def finish(self, key, result=None, error=""):

@@ -13,6 +13,7 @@ from lorelog.errors import InvalidInputError, LimitError, LorelogError, Permissi
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1 import memory_pb2
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_SEMANTIC
+from lorelog.v1.context_events_pb2 import Summary
 from lorelog.v1.context_pb2 import (
     BuildContextRequest,
     BuildContextResponse,
@@ -89,16 +90,19 @@ class ContextCalls(Writer):
         )
 
     async def resume(self, *, agent: str | None = None) -> Resume:
-        """What is stale, in doubt and unanswered. It only reads."""
-        return Resume.of(await self._standing(agent))
+        """What is stale, in doubt and unanswered. It only reads.
+
+        Outside a run it speaks for "main", or if that has not replied, for the agent that replied last.
+        """
+        return Resume.of(await self._standing(self._agent(agent) if agent or self._turn.run_id else ""))
 
     async def pending_calls(self, *, agent: str | None = None) -> list[PendingCall]:
         """The tool calls of the agent's latest reply that have no result."""
-        return [*map(PendingCall.of, (await self._standing(agent, turn_only=True)).pending_calls)]
+        return [*map(PendingCall.of, (await self._standing(self._agent(agent), turn_only=True)).pending_calls)]
 
     async def has_new_input(self) -> bool:
         """Whether a user's message or steering has come since the last context."""
-        return (await self._standing(None, turn_only=True, seen=self._turn.seen)).new_input
+        return (await self._standing(self._turn.agent, turn_only=True, seen=self._turn.seen)).new_input
 
     async def tool_result(
         self,
@@ -124,15 +128,15 @@ class ContextCalls(Writer):
 
         Raises `ConflictError` if any of those has been rolled back since.
         """
-        summary = {"through_seq": whole(through, "through", least=1)}
+        summary = Summary(through_seq=whole(through, "through", least=1))
         return await self._send([pb.Event(id=entries.event_id(id), json=exactjson.dumps(text), summary=summary)])
 
     def _agent(self, agent: str | None) -> str:
         return self._turn.agent if agent is None else text(agent, "agent")
 
-    async def _standing(self, agent: str | None, **fields: Any) -> ResumeResponse:
+    async def _standing(self, agent: str, **fields: Any) -> ResumeResponse:
         handle = self._handle
-        request = ResumeRequest(**handle.names(), known_head=handle.known_head, agent=self._agent(agent), **fields)
+        request = ResumeRequest(**handle.names(), known_head=handle.known_head, agent=agent, **fields)
         return await handle.rpc.call(request, ResumeResponse)
 
     async def _build(self, request: BuildContextRequest) -> BuildContextResponse:
@@ -172,7 +176,7 @@ class ContextCalls(Writer):
         standing = await self._standing(request.agent, turn_only=True, with_latest_input=True)
         query, request.recall_ticket = standing.latest_input, standing.recall_ticket
         question = memory_pb2.RecallRequest(
-            user=handle.user, agent=handle.agent, query=query, budget=request.memory_budget, standing=True
+            user=handle.user or "", agent=handle.agent or "", query=query, budget=request.memory_budget, standing=True
         )
         try:
             found = await handle.rpc.call(question, memory_pb2.RecallResponse, seconds)

@@ -34,6 +34,10 @@ def _dump(model: Any, **options: bool) -> Json:
     return mapping(model.model_dump(mode="json", by_alias=True, warnings=False, **options))
 
 
+def _first(choices: object) -> Json:
+    return mapping(next(iter(items(choices)), None))
+
+
 def _sendable(fields: Json, *unwanted: str) -> Json:
     return {k: v for k, v in fields.items() if v is not None and k not in _CLIENT_SIDE and k not in unwanted}
 
@@ -50,7 +54,7 @@ def _openai(reply: object) -> Stored | None:
     fields = _dump(reply, exclude_unset=True)
     kind = string(fields.get("type"))
     if "choices" in fields:
-        message = mapping(next(iter(items(fields["choices"])), {}).get("message"))
+        message = mapping(_first(fields["choices"]).get("message"))
         return Stored([_chat_message(message)], "openai", fields.get("usage")) if message else None
     if not kind and isinstance(fields.get("output"), list):
         return Stored([_item(item) for item in fields["output"]], "responses", fields.get("usage"))
@@ -85,7 +89,7 @@ def _gemini(reply: object) -> Stored | None:
         return Stored([fields], "gemini", None)
     if not hasattr(reply, "candidates"):
         return None
-    content = next(iter(items(fields.get("candidates"))), {}).get("content", {})  # a blocked reply has none
+    content = _first(fields.get("candidates")).get("content", {})  # a blocked reply has none
     return Stored([{"role": "model", "parts": []} | content], "gemini", fields.get("usageMetadata"))
 
 

@@ -233,7 +233,7 @@ class ResumeRequest(_message.Message):
     session_id: _builtins.str
     incarnation: _builtins.str
     agent: _builtins.str
-    """"main" if empty."""
+    """If empty: "main", or if that has not replied, the agent that replied last."""
     seen: _builtins.int
     """Input after this `seq` is new. 0 means input that the agent's latest reply had not seen."""
     turn_only: _builtins.bool

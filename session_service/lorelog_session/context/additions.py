@@ -22,12 +22,7 @@ class Additions:
     def __init__(self, renderer: Renderer, request: BuildContextRequest, now_us: int) -> None:
         self._renderer, self._request = renderer, request
         self._transcript, self._history = renderer.transcript, renderer.transcript.history
-        found = stale.stale_observations(self._transcript, now_us)
-        self._stale = [
-            read
-            for read in found
-            if not self._history.hidden(read.seq) and not (read.kind == "slot" and self.is_private(read.key))
-        ]
+        self._observations = stale.Observations(self._transcript, now_us)
 
     def is_private(self, name: str) -> bool:
         last = latest(self._history, tags.slot(name))
@@ -55,7 +50,8 @@ class Additions:
         left -= sum(tokens.of_text(exactjson.loads(note.json)) for note in notes if note.seq > input_seq)
         if room is not None:
             left = min(left, room - tokens.MESSAGE_TOKENS - 2)
-        text, ids = wording.MEMORIES, []
+        text = wording.MEMORIES
+        ids: list[str] = []
         for offer in self._request.memories:
             longer = f"{text}\n{offer.text}"
             if not known.issuperset(offer.ids) and tokens.of_text(longer) <= left:
@@ -71,8 +67,13 @@ class Additions:
     def stale(self, omissions: Sequence[Omission]) -> list[StaleObservation]:
         """The stale observations that a context shows, or may carry in its summary."""
         gone = [range(omission.first, omission.last + 1) for omission in omissions if omission.reason == "evicted"]
-        shown = [read for read in self._stale if read.kind == "slot" or not any(read.seq in span for span in gone)]
-        return stale.with_summary(self._transcript, shown)
+
+        def is_shown(event: Event) -> bool:
+            if event.HasField("state"):
+                return not self.is_private(event.state.name)
+            return not any(event.seq in span for span in gone) and not self._history.hidden(event.seq)
+
+        return stale.with_summary(self._transcript, self._observations.stale(is_shown))
 
     def stale_note(self, before: Sequence[Placement] = (), omissions: Sequence[Omission] = ()) -> list[Block]:
         flagged = {seq for placement in before for seq in placement.stale_seqs}

@@ -57,17 +57,17 @@ class Arrangement:
         return blocks
 
     def _add(self, event: Event) -> None:
-        transcript = self._transcript
+        transcript, role = self._transcript, self._transcript.role(event)
         if not event.HasField("message"):
             self._items.append(Placement(kind=pb.PLACEMENT_KIND_STEERING, seq=event.seq))
         elif transcript.is_reply(event):
             self._add_reply(event)
-        elif transcript.role(event) == "assistant":
+        elif role == "assistant" or (role == "system" and transcript.is_of_other_run(event)):
             self._items.append(Placement(kind=pb.PLACEMENT_KIND_QUOTE, seq=event.seq))
         else:
             results = enumerate(transcript.results(event))
             orphans = [(index, result) for index, result in results if not self._add_result(event, index, result)]
-            if orphans and not transcript.is_own(event) and event.run_id:
+            if orphans and transcript.is_of_other_run(event):
                 self._items.append(Placement(kind=pb.PLACEMENT_KIND_QUOTE, seq=event.seq))
                 return
             for index, result in orphans:

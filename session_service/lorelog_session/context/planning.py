@@ -129,7 +129,7 @@ class Planner:
     def _required(self, blocks: Sequence[Block]) -> set[int]:
         """Pins, the newest block, the latest request and steering since, and a round that the model has yet to see."""
         required = {at for at, block in enumerate(blocks) if at == len(blocks) - 1 or self._additions.is_pinned(block)}
-        wanted = {pb.PLACEMENT_KIND_STEERING, pb.PLACEMENT_KIND_REPLY}
+        wanted: set[int] = {pb.PLACEMENT_KIND_STEERING, pb.PLACEMENT_KIND_REPLY}
         for at, block in reversed([*enumerate(blocks)]):
             if max(block.seqs) <= self._summarized:
                 continue

@@ -28,16 +28,19 @@ def newest(transcript: Transcript, *, after: int, room: int, summarized: int = 0
     spent = overrun = 0
     needs_call = False
     turn_began: int | None = None
+    pinned_call = transcript.history.head + 1
     for event in transcript.events(after=after):
         is_reply = transcript.is_reply(event)
         if events and (spent > room or event.seq <= summarized):
             overrun += 1
-            mid_round = needs_call or (is_reply and transcript.is_reply(events[-1]))
+            mid_round = needs_call or event.seq >= pinned_call or (is_reply and transcript.is_reply(events[-1]))
             mid_turn = event.seq > (summarized if turn_began is None else turn_began)
             if overrun > LOOK_BACK or not (mid_round or mid_turn):
                 return Window(events[::-1], event.seq)
         events.append(event)
         spent += _least_tokens(transcript, event)
+        if event.message.pinned and (made := transcript.call_for(event)):
+            pinned_call = min(pinned_call, made.seq)
         if turn_began is None and (transcript.is_request(event) or (is_reply and _says_something(transcript, event))):
             turn_began = event.message.answers or event.seq
         needs_call = not is_reply and (needs_call or (transcript.is_own(event) and bool(transcript.results(event))))

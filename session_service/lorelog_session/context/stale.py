@@ -1,7 +1,7 @@
 """Which of a session's observations can no longer be trusted."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -20,19 +20,27 @@ WATCHED = 200
 """How many of the newest perishable observations are judged."""
 
 
-def stale_observations(transcript: Transcript, now_us: int) -> list[StaleObservation]:
-    """Newest first. One that has been read again since is not among them."""
-    history = transcript.history
-    found = []
-    for event, observation in _latest_reads(transcript):
-        if stale := freshness.staleness(history, event, now_us):
-            observation.seq, observation.age_us = event.seq, stale.age_us
-            observation.resource = freshness.freshness_of(event).resource
-            observation.reason = f"is {wording.span(stale.age_us)} old"
-            if stale.written_by:
-                observation.reason += f", and {observation.resource} has been changed since"
-            found.append(observation)
-    return found
+class Observations:
+    def __init__(self, transcript: Transcript, now_us: int) -> None:
+        self._transcript, self._now_us = transcript, now_us
+        self._events = [*islice(transcript.history.tagged(tags.PERISHABLE, visible_only=True), WATCHED)]
+
+    def stale(self, wanted: Callable[[Event], bool] = lambda _: True) -> list[StaleObservation]:
+        """Newest first. One that has been read again since is not among them."""
+        history = self._transcript.history
+        judged = ((event, freshness.staleness(history, event, self._now_us)) for event in filter(wanted, self._events))
+        verdicts = {event.seq: stale for event, stale in judged if stale}
+        oldest = min(verdicts, default=history.head + 1)
+        found = []
+        for event, observation in _latest_reads(self._transcript, (e for e in self._events if e.seq >= oldest)):
+            if stale := verdicts.get(event.seq):
+                observation.seq, observation.age_us = event.seq, stale.age_us
+                observation.resource = freshness.freshness_of(event).resource
+                observation.reason = f"is {wording.span(stale.age_us)} old"
+                if stale.written_by:
+                    observation.reason += f", and {observation.resource} has been changed since"
+                found.append(observation)
+        return found
 
 
 def with_summary(transcript: Transcript, found: list[StaleObservation]) -> list[StaleObservation]:
@@ -46,10 +54,10 @@ def with_summary(transcript: Transcript, found: list[StaleObservation]) -> list[
     return [*found, StaleObservation(seq=summary.seq, kind="summary", age_us=age_us, reason=reason)]
 
 
-def _latest_reads(transcript: Transcript) -> Iterator[tuple[Event, StaleObservation]]:
+def _latest_reads(transcript: Transcript, events: Iterable[Event]) -> Iterator[tuple[Event, StaleObservation]]:
     history = transcript.history
     seen = set()
-    for event in islice(history.tagged(tags.PERISHABLE, visible_only=True), WATCHED):
+    for event in events:
         if event.HasField("state"):
             current = latest(history, tags.slot(event.state.name), visible_only=True)
             if current and current.seq == event.seq and not event.state.deleted:

@@ -65,13 +65,17 @@ class Transcript:
 
     def opening(self) -> list[Event]:
         """The system messages with which the session starts."""
-        return [*takewhile(lambda event: self.role(event) == "system", self.events(newest_first=False))]
+        events = islice(self.events(newest_first=False), LOOK_BACK)
+        return [*takewhile(lambda event: self.role(event) == "system" and not self.is_of_other_run(event), events)]
 
     def role(self, event: Event) -> str:
         return self.view(event).role if event.HasField("message") else "user"
 
     def is_own(self, event: Event) -> bool:
         return event.author in ("", self.agent)
+
+    def is_of_other_run(self, event: Event) -> bool:
+        return bool(event.run_id) and not self.is_own(event)
 
     def is_reply(self, event: Event) -> bool:
         return self.role(event) == "assistant" and self.is_own(event)

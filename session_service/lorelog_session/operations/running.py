@@ -53,6 +53,7 @@ def start_step(request: rpc.StartStepRequest, caller: Caller, tx: Transaction) -
     if request.id and before:
         event.id = ""
     event.step.phase, event.step.started_seq, event.step.error = pb.STEP_PHASE_STARTED, 0, ""
+    steps.note_others_open(log, event.step)
     return rpc.StartStepResponse(started_seq=tx.add(log, event, "step"))
 
 

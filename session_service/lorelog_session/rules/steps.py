@@ -1,7 +1,6 @@
 """Steps: the journal of side effects."""
 
 import json
-from collections.abc import Iterator
 
 from lorelog import exactjson
 from lorelog.errors import ConflictError, InvalidInputError, NotFoundError, StaleContextError, StepInDoubtError
@@ -22,15 +21,22 @@ def start_of(history: History, record: pb.Event) -> pb.Event:
     return history.event(record.step.started_seq) if record.step.started_seq else record
 
 
-def last_records(history: History) -> Iterator[pb.Event]:
-    """Each step's latest event. The cost grows with the number of steps."""
-    for tag in history.tags(tags.STEP):
-        yield next(history.tagged(tag))
+def open_seqs(history: History) -> list[int]:
+    """The starts that have not ended. Each step event lists the others, so the latest one tells them all."""
+    last = latest(history, tags.STEPS)
+    if last is None:
+        return []
+    return [*last.step.open_seqs, *([last.seq] if last.step.phase == pb.STEP_PHASE_STARTED else [])]
 
 
 def in_doubt(history: History) -> list[pb.Event]:
-    started = (record for record in last_records(history) if record.step.phase == pb.STEP_PHASE_STARTED)
-    return sorted(started, key=lambda record: record.seq)
+    return [history.event(seq) for seq in open_seqs(history)]
+
+
+def note_others_open(history: History, step: pb.Step) -> None:
+    """Fills in `open_seqs` for the session's next event, which ends or repeats any start of its own key."""
+    own = last_record(history, step.key)
+    step.open_seqs[:] = [seq for seq in open_seqs(history) if own is None or seq != own.seq]
 
 
 def stored_result(history: History, step: pb.Step, now_us: int) -> bytes | None:
@@ -96,3 +102,4 @@ def settle_outcome(history: History, event: pb.Event) -> None:
     outcome.CopyFrom(start.step)
     outcome.ClearField("args_json")
     outcome.phase, outcome.error, outcome.started_seq = phase, error, start.seq
+    note_others_open(history, outcome)
