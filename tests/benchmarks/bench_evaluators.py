@@ -27,7 +27,7 @@ GIVEN = re.compile(r"\b((?:user|reservation) ID) is \w*\d", re.IGNORECASE)
 
 def score(messages):
     events = (Event(seq=n, json=json.dumps(m).encode(), message=Message()) for n, m in enumerate(messages, 1))
-    return evaluators.score(transcript.read(events))
+    return evaluators.score(transcript.read(events), ended=True)
 
 
 def rounds(run):
@@ -69,7 +69,7 @@ def question_copied(run, other, rng):
 
 
 def result_removed(run, other, rng):
-    at = rng.choice([n for n in rounds(run) if n + 2 < len(run)])
+    at = rng.choice(rounds(run))
     return run[: at + 1] + run[at + 2 :]
 
 

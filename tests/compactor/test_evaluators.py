@@ -12,8 +12,8 @@ from lorelog_compactor import evaluators
 from support.transcripts import assistant, entries, refund, tool, user
 
 
-def scores(*items, whole=True):
-    return {score.name: score for score in evaluators.score(entries(*items), whole=whole).scores}
+def scores(*items, **options):
+    return {score.name: score for score in evaluators.score(entries(*items), **options).scores}
 
 
 def slot(value):
@@ -88,6 +88,7 @@ def test_a_dropped_result_lowers_retention_and_a_call_in_progress_does_not():
     retention = scores(*messages[:2], *messages[3:])["context_retention"]
     assert retention.flagged and 2 in retention.seqs
     assert scores(*messages[:2])["context_retention"].value == 1
+    assert scores(*messages[:2], ended=True)["context_retention"].flagged
 
 
 def test_what_came_before_the_window_is_not_held_against_a_session():

@@ -141,7 +141,7 @@ def score(conversation: Transcript) -> Scores:
         )
         for place, turn in enumerate(conversation.turns, 1)
     )
-    return evaluators.score(transcript.without_agents(transcript.read(events), [conversation.agent]))
+    return evaluators.score(transcript.without_agents(transcript.read(events), [conversation.agent]), ended=True)
 
 
 async def _stored(target: Target, request: ListSessionsRequest) -> list[Scored]:

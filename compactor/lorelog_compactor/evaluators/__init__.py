@@ -13,9 +13,9 @@ from lorelog_compactor.evaluators.window import Window
 from lorelog_compactor.transcript import Entry
 
 
-def score(entries: Sequence[Entry], *, whole: bool = True) -> Scores:
-    """`whole` says that the entries begin where the session does."""
-    window = Window.over(entries, whole=whole)
+def score(entries: Sequence[Entry], *, whole: bool = True, ended: bool = False) -> Scores:
+    """`whole` says that the entries begin where the session does, and `ended` that nothing can follow them."""
+    window = Window.over(entries, whole=whole, ended=ended)
     repeats = questions.repeat_question_rate(window)
     invented = list(ungrounded(window))
     retention = context_retention(window, repeats.seqs, invented)

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from lorelog_compactor.evaluators.window import Window, is_identifier, texts, tokens
 from lorelog_compactor.transcript import LONGEST_OUTPUT
 
+_SEARCHES = frozenset({"query", "q", "pattern"})
+_ORDINARY = re.compile(r"[A-Za-z]+\d?|\d+")
+"""In prose, words such as README or python3 and plain numbers need no source."""
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
 _LOWER, _UPPER_OR_DIGIT = re.compile("[a-z]+"), re.compile("[A-Z0-9]")
 
@@ -30,8 +33,12 @@ def ungrounded(window: Window) -> Iterator[Ungrounded]:
             said = {token for token in _tokens(entry.text) if token.lower() not in known}
             calls = [call for call in entry.calls if id(call) in made]
             passed = {token for call in calls for token in _tokens(call.arguments) if token.lower() not in known}
-            whole_values = {value for call in calls for value in call.fields.values()}
-            identifiers = [t for t in said | passed if is_identifier(t) and (t in whole_values or _shape(t) in shapes)]
+            whole_values = {value for call in calls for name, value in call.fields.items() if name not in _SEARCHES}
+            identifiers = [
+                token
+                for token in filter(is_identifier, said | passed)
+                if token in whole_values or (not _ORDINARY.fullmatch(token) and _shape(token) in shapes)
+            ]
             figures = [token for token in said | passed if token.isdigit() and len(token) >= 2]
             if identifiers or figures:
                 yield Ungrounded(entry.seq, len(identifiers), len(figures))

@@ -45,14 +45,14 @@ def context_retention(window: Window, repeated_questions: Sequence[int], invente
 
 
 def _missing_results(window: Window) -> Iterator[int]:
-    """A call is still in progress until the session moves on. An answer that says nothing at all is missing too."""
+    """A call is still in progress until the session moves on or ends. An empty answer is missing too."""
     last_word = window.turns[-1].seq if window.turns else 0
     last_result = max((use.asked.seq for use in window.uses if use.result), default=0)
     for use in window.uses:
         if use.asked.role == "step":
             continue
         if use.result is None:
-            if use.asked.seq < max(last_word, last_result):
+            if window.ended or use.asked.seq < max(last_word, last_result):
                 yield use.asked.seq
         elif use.answered and use.kind in ("read", "action", "sum") and _STUB.fullmatch(use.result.text[:200]):
             yield use.answered.seq

@@ -23,13 +23,14 @@ class Window:
     entries: Sequence[Entry]
     whole: bool
     """Nothing came before the first entry."""
+    ended: bool
     turns: Sequence[Entry]
     """What people and the assistant said, cut to a bounded length."""
     uses: Sequence[Use]
     orphans: Sequence[Entry]
 
     @classmethod
-    def over(cls, entries: Sequence[Entry], *, whole: bool) -> "Window":
+    def over(cls, entries: Sequence[Entry], *, whole: bool, ended: bool) -> "Window":
         kept: list[Entry] = []
         room = MOST_CHARS
         for entry in reversed(entries[-MOST_ENTRIES:]):
@@ -38,7 +39,7 @@ class Window:
                 break
         kept.reverse()
         turns = [_cut(entry) for entry in kept if entry.text and entry.role in ("person", "assistant")]
-        return cls(kept, whole and len(kept) == len(entries), turns, *pair(kept))
+        return cls(kept, whole and len(kept) == len(entries), ended, turns, *pair(kept))
 
     @property
     def scale(self) -> float:

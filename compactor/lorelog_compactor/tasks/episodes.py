@@ -28,9 +28,10 @@ _DECISION = re.compile(
     re.IGNORECASE,
 )
 _SUCCESS = re.compile(r"\bsuccessfully\b", re.IGNORECASE)
+_REFUSAL = re.compile(r"\b(?:cannot|can['’]t|couldn['’]t|unable|not (?:possible|eligible|allowed|able))\b", re.I)
 _RESULT = re.compile(
     r"\b(?:(?:has|have) been|(?:is|are) (?:now|all|complete|done|confirmed)|i(?:['’]ve| have) (?!retrieved)\w+"
-    r"|cannot|can['’]t|couldn['’]t|unable|not (?:possible|eligible|allowed|able)|there (?:is|are) no)\b",
+    rf"|there (?:is|are) no)\b|{_REFUSAL.pattern}",
     re.IGNORECASE,
 )
 _STATEMENT = re.compile(r"^(?!.*\bwill\b|\d|It seems).*[.!。]$")
@@ -66,6 +67,8 @@ def episode(task: Task, first: int, prompt: Phrases, *, user: str, agent: str) -
     error = _error([use for use in uses if use.kind == "action" or actions or outcome], prompt)
     if not ((goal and (actions or outcome or error)) or (actions and outcome)):
         return None
+    if not (actions or error) and len({entry.seq for entry, _ in said}) > 2 and not _answers(outcome, goal):
+        return None  # After a long talk that changed nothing, the last report may be about anything.
     decision = next((line for _, line in reversed(said) if _is_decision(line) and line[:60] not in goal), "")
     subject = (asker and asker.speaker) or user
     name = display_name(asker.speaker if asker else "", user)
@@ -127,6 +130,10 @@ def _goal(said: Sequence[tuple[Entry, str]], uses: Sequence[Use], outcome: str) 
         vague = _detail(goal) <= 4 and not _DIGIT_OR_NAME.search(goal)
         goal = best if vague else f"{shorten(goal, 110)} … {best}"
     return asker, shorten(goal, 240)
+
+
+def _answers(outcome: str, goal: str) -> bool:
+    return bool(_REFUSAL.search(outcome)) or len(substance(outcome) & substance(goal)) >= 3
 
 
 def _is_decision(line: str) -> bool:
