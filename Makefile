@@ -8,7 +8,7 @@ run: .venv/server.stamp  ## Set up, and run the demo
 	$(BIN)/lorelog demo
 
 run-cluster: .venv/dev.stamp  ## The demo through separate processes on Kafka, Neo4j and Weaviate
-	$(BIN)/python ci/cluster_demo.py
+	ci/cluster-demo
 
 test: .venv/dev.stamp  ## Set up, and run the tests. They start their own servers
 	-ci/stack install

@@ -142,7 +142,7 @@ def _folder_transport(folder: str, tenant: str | None, settings: Mapping[str, ob
     except ModuleNotFoundError as error:
         raise SetupError(
             f"running on a folder needs the server extra, which brings {error.name}: "
-            "install 'lorelog[server]', or connect to host:port"
+            "install lorelog[server], or connect to host:port"
         ) from None
     transport: Transport = kind(folder, tenant, settings)
     return transport
