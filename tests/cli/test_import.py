@@ -9,6 +9,7 @@ import lorelog
 from cli.runner import lorelog_cli, lorelog_json, start
 from importers.samples import BROKEN_CHAIN, CHAT, REWOUND, call, lines, record, text
 from lorelog_app.importers import job, writer
+from support.deployments import hosting
 
 
 class Importing:
@@ -160,20 +161,22 @@ def test_skills_and_conventions_go_in_once_and_a_skill_follows_its_file(importin
         assert importing.client.skill("ship", user=importing.user).steps == steps
 
 
-def test_real_transcripts_keep_every_tool_call_and_answer_with_sources(importing, datasets):
-    paths = [datasets / "claude_code", datasets / "tau_airline.jsonl"]
-    arguments = "import", *paths, "--user", importing.user, "--at", importing.folder, "--no-wait"
-    report = lorelog_json(*arguments)
-    sessions = [importing.client.get_session(each["id"]) for each in report["sessions"]]
-    calls = sum(len(lorelog.formats.read(message).calls) for session in sessions for message in session.messages())
-    rows = [
-        json.loads(line) for file in (*paths[0].rglob("*.jsonl"), paths[1]) for line in file.read_bytes().splitlines()
-    ]
+def test_real_transcripts_keep_every_tool_call(datasets, tmp_path):
+    files = [*(datasets / "claude_code").rglob("*.jsonl"), datasets / "tau_airline.jsonl"]
+    rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
     blocks = [block for row in rows if row.get("type") == "assistant" for block in row["message"]["content"]]
-    expected = sum(len(message.get("tool_calls") or []) for row in rows for message in row.get("messages", []))
-    assert (calls, report["problems"]) == (expected + sum(block["type"] == "tool_use" for block in blocks), [])
-    assert {each["added"] for each in lorelog_json(*arguments)["sessions"]} == {0}
-    next(session for session in sessions if session.id.startswith("7acd37a8") and "agent" not in session.id).hand_off(
-        True
-    )
-    assert importing.client.recall("AudioWorklet", user=importing.user).memories[0].sources[0].quote
+    expected = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    expected += [each["id"] for row in rows for said in row.get("messages", []) for each in said.get("tool_calls", [])]
+    with hosting(tmp_path, ["session"]) as host, lorelog.connect(host.address) as client:
+        arguments = "import", *files, "--user", "ana", "--at", host.address, "--no-wait"
+        assert lorelog_json(*arguments)["problems"] == []
+        assert {each["added"] for each in lorelog_json(*arguments)["sessions"]} == {0}
+        messages = [message for info in client.sessions() for message in client.get_session(info.id).messages()]
+    assert sorted(each.id for message in messages for each in lorelog.formats.read(message).calls) == sorted(expected)
+
+
+def test_real_transcripts_answer_with_sources(importing, datasets):
+    whose = "--user", importing.user, "--at", importing.folder
+    lorelog_cli("import", datasets / "claude_code" / "recorder", *whose)
+    found = importing.client.recall("AudioWorklet", user=importing.user).memories[0]
+    assert "AudioWorklet" in found.text and found.sources[0].session_id.startswith("7acd37a8")

@@ -14,7 +14,7 @@ from lorelog_app.demo import agent
 
 REQUEST = "I moved to Graz last month. I prefer aisle seats. Book me on the Friday flight to Lisbon."
 OTHER_WAY = "What would the train cost?"
-NEXT_REQUEST = "Find me a flight to Oslo from where I live, with a seat that I like."
+NEXT_REQUEST = "Find me a flight to Oslo from the city that I moved to."
 
 
 class Narrator(Protocol):
@@ -96,9 +96,9 @@ class Story:
         session = self._client.session(f"{self._user}-oslo", user=self._user, agent="travel", remember=False)
         session.append(_from_ana(NEXT_REQUEST))
         self._fact("Ana", NEXT_REQUEST)
-        request = session.context(budget=2000, format="openai", system=agent.SYSTEM, recall=200).request
+        request = session.context(budget=2000, format="openai", system=agent.SYSTEM, recall=500).request
         prompt = "\n".join(lorelog.formats.read(message).text for message in request["messages"])
-        found = self._client.recall(NEXT_REQUEST, user=self._user, budget=200, types=["semantic", "preference"])
+        found = self._client.recall(NEXT_REQUEST, user=self._user, types=["semantic", "preference"])
         recalled = [memory for memory in found.memories if memory.text in prompt]
         _expect(bool(recalled), "nothing was recalled")
         for memory in recalled:
