@@ -3,7 +3,7 @@
 import sys
 from importlib.util import find_spec
 
-NEEDS_SERVER_EXTRA = "The lorelog command needs the server extra: pip install 'lorelog[server]'"
+NEEDS_SERVER_EXTRA = "The lorelog command needs the extra lorelog[server]. In a clone, run: pip install '.[server]'"
 
 
 def main() -> None:
