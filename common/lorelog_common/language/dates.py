@@ -13,7 +13,8 @@ MONTHS = (
 )
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
-_MONTH = "(?-i:" + "|".join(f"{name}|{name[:3]}" for name in MONTHS) + "|Sept)"
+_ONLY_MONTHS = "|".join(name for name in MONTHS if name not in ("March", "May"))
+_MONTH = f"(?:{_ONLY_MONTHS}|(?-i:March|Sept|{'|'.join(name[:3] for name in MONTHS)}))"
 _WEEKDAY = "|".join(WEEKDAYS) + "|(?-i:Mon|Tues?|Wed|Thu(?:rs)?|Fri|Sat|Sun)"
 _COUNTS = NUMBERS | {"a": 1, "an": 1, "a couple of": 2, "a couple": 2, "a few": 3, "few": 3, "several": 4}
 _COUNT = r"\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True))
@@ -93,7 +94,11 @@ def _counted(found: re.Match[str], today: date, tense: int) -> _Period | None:
     if ahead and tense < 0:  # "I read it in two days" is a duration.
         return None
     count = int(_COUNTS.get(found[1].lower(), found[1]))
-    period = _shifted(today, found[2].lower(), count if ahead or found[0].endswith("now") else -count)
+    steps, unit = count if ahead or found[0].endswith("now") else -count, found[2].lower()
+    if unit == "week":
+        day = today + timedelta(weeks=steps)
+        return _Period(day - timedelta(3), day + timedelta(4), f"about {day}")
+    period = _shifted(today, unit, steps)
     vague = "few" in found[1] or "several" in found[1]
     return _Period(period.first, period.after, f"about {period.label}") if vague else period
 
@@ -107,7 +112,7 @@ def _distance(ahead: int, cycle: int, word: str, tense: int) -> int:
     step = _STEPS.get(word.lower(), 0)
     if step:
         return (ahead or cycle) if step > 0 else ahead - cycle
-    return ahead - cycle if tense < 0 and ahead else ahead
+    return ahead - cycle if tense < 0 and (ahead or (cycle == 7 and word.lower() == "on")) else ahead
 
 
 def _weekday(found: re.Match[str], today: date, tense: int) -> _Period | None:

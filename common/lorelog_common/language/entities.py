@@ -17,7 +17,8 @@ _COMMON = (
     wordset(
         "i a an the my our your his her their its we you he she it they this that these those there here what who how "
         "why when where which yes no ok okay oh hi hey hello wow thanks please and but so or if in on at for to with "
-        "am pm id user everyone everything nothing something someone nobody people life things one do don let"
+        "am pm id user everyone everything nothing something someone nobody yesterday today tomorrow people life "
+        "things one do don let"
     )
     | ADVERBS
     | {name.lower()[:size] for name in MONTHS + WEEKDAYS for size in (3, 9)}
@@ -35,7 +36,12 @@ def entities(text: str) -> list[str]:
         words = (found[1] or found[2] or found[3]).strip(".,!?").split()
         if found[3]:
             opens = text[max(0, found.start() - 3) : found.start()].rstrip()[-1:] in ".!?:\n"
-            if opens and len(words) == 1 and words[0][1:].islower() and not _ACTS.match(text, found.end()):
+            if (
+                opens
+                and len([word for word in words if word != "I"]) == 1
+                and words[0][1:].islower()
+                and not _ACTS.match(text, found.end())
+            ):
                 continue
             words = [word for word in words if word.lower() not in _COMMON]
         if len(name := " ".join(words)) > 1:

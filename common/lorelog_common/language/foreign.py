@@ -89,6 +89,8 @@ def is_preference(text: str) -> bool:
 
 
 def facts(text: str) -> list[Fact]:
+    if pattern(r" (?:und|et|y|e|и) ").search(text):  # Replacing the one fact would retire the other too.
+        return []
     for attribute, form in _ATTRIBUTES:
         if found := form.search(text):
             negated = _NEGATED.search(text, 0, found.end())

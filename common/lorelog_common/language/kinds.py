@@ -7,7 +7,8 @@ _BETWEEN = rf"(?:(?:{'|'.join(sorted(ADVERBS))}|\w+ly|do|not|no longer|much|very
 _PREFERS = pattern(
     rf"\b(?:i|we|and|but) {_BETWEEN}(?:prefer|dislike|hate|detest|despise|loathe|avoid|refuse|favou?r|prioriti[sz]e"
     r"|insist|rather"
-    r"|can not (?:stand|tolerate|bear|eat|have|consume|use|wear|handle)|steer clear|stay away|care (?:about|for)|value"
+    r"|can not (?:stand|tolerate|bear|eat|drink|have|consume|use|wear|handle)|steer clear|stay away|care (?:about|for)"
+    r"|value"
     r"|require"
     r"|(?<!would )(?:like|love|enjoy|adore)(?! (?:it|that|this|how|your?|them|those|the (?:idea|way|sound))\b))\b"
     rf"|\bi (?:am|have) {_BETWEEN}(?:an? )?(?:\w+ )?(?:fan of|aversion|preference|averse|opposed|uncomfortable"
@@ -18,7 +19,7 @@ _PREFERS = pattern(
     r"|watch|play|drink"
     r"|read|listen|stay|travel|fly|book|consume|choose|shop|consider|purchase|support|take|learn|drive|dine"
     r"|participate)\b"
-    r"|\bmy (?:\w+ )?(?:favou?rite|fave?|preferred|preference|go-to)\b|\bis my (?:\w+ )?(?:favou?rite|fave?)\b"
+    r"|\bmy (?:\w+ )?(?:favou?rite|fave?|preferred|preferences?|go-to)\b|\bis my (?:\w+ )?(?:favou?rite|fave?)\b"
     r"|\bi (?:follow|adhere to|am on|stick to|keep) (?:\S+ ){0,4}(?:diet|kosher|halal)\b|\bi (?:learn|work|study"
     r"|focus) (?:best|better)\b"
     r"|\b(?:in general|generally|as a rule),? i want\b|\b(?:my (?:top |number one )?priority|objection to|bias against"
@@ -30,7 +31,8 @@ _PREFERS = pattern(
 _LASTING = pattern(
     r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+"
     r"|blood type|wheelchair"
-    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|pacemaker|chronic|was born|birthday is|date of birth|my name is"
+    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|epipen|pacemaker|chronic|was born|birthday is|date of birth"
+    r"|my name is"
     r"|my name's"
     r"|native (?:language|speaker)|mother tongue|left-handed|pronouns|grew up in|passed away|kosher|halal)\b"
 )

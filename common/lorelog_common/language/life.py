@@ -115,7 +115,9 @@ def identity(said: Said) -> list[Fact]:
 
 def count(said: Said) -> list[Fact]:
     found = said.match(rf"(?:have got|have|own|manage|am (?:up|down) to) (?:a total of |about )?({NUMBER}) ([a-z].*)")
-    if not found or pattern(r"(?:more|other|new|of|questions?|things?|(?:minute|hour|day|week)s?)\b").match(found[2]):
+    if not found or pattern(
+        r"(?:.* (?:i|that|to)|more|other|new|of|questions?|things?|(?:minute|hour|day|week)s?)\b"
+    ).match(found[2]):
         return []
     thing = (
         pattern(r",| (?:named|called|in total)\b")
@@ -156,8 +158,8 @@ def habit(said: Said) -> list[Fact]:
 
 def parting(said: Said) -> list[Fact]:
     gone = said.match(
-        r"(?:have )?(?:sold|gave up|given up|quit|cut out|got rid of|gave away|cancell?ed|dropped|ditched"
-        r"|(?:am|went) off)"
+        r"(?:have )?(?:sold|gave up|given up|quit|cut out|got rid of|gave away|cancell?ed|dropped(?! off| by)|ditched"
+        r"|(?:am|went) off(?! to))"
         r" (?:(?:my|our|the) (?:old )?)?(.+)"
     )
     return given_up(gone[1]) if gone else []

@@ -74,7 +74,8 @@ _STANDING = pattern(
     r"|^(?!.*(?:let me know|tell me|ping me)).*\bwhen (?:you (?!are|have|get|can|finish)|(?!booking)\w+ing\b)"
 )
 _LAYS_DOWN = pattern(
-    r"(?:please )?(?:(?:always|never) (?!mind|give up|been|had|heard|thought|seen|knew|tried|here|good|great|happy"
+    r"(?:please )?(?:(?:always|never) (?!mind|give up|\w+[^\Wsu]s\b|saw|felt|got|went|did|was|quit|been|had|heard"
+    r"|thought|seen|knew|tried|here|good|great|happy"
     r"|an? |\w+ed\b|\w+ing\b)"
     r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
     r"|i (?:\w+ly )?(?:hate|dislike|prefer|like|do not like|can not stand)(?: it)? when you\b"
@@ -95,7 +96,8 @@ _LEAD_IN = pattern(
 )
 _RULE = pattern(
     r"(?:(?:all|every|each|any|no) (?:[\w-]+ ){1,3}|(?!the |my |your |th[eo]se |this )(?:[\w-]+ ){0,2}\w+[^\Wsiu]s )"
-    r"(?:should|must|ha(?:ve|s) to|needs? to) |we (?:should |must )?(?:always|never) (?!\w+ed\b|had|got|went)"
+    r"(?:should|must|ha(?:ve|s) to|needs? to) |we (?:should |must )?(?:always|never) "
+    r"(?:use|run|deploy|commit|write|test|merge|push|review|squash|rebase|pin|mock|release|ship|log|store|name)\b"
 )
 _ONCE = pattern(
     r"\b(?:this time|this once|for now|right now|today|tonight|for this one|for this (?:trip|flight|order))\b"
@@ -116,9 +118,9 @@ def for_once(clause: str) -> bool:
 
 def is_convention(clause: str) -> bool:
     """Whether it is a rule of a team or project, as in "commit messages must name a ticket"."""
-    return bool(
-        _RULE.match(clause) or pattern(r"\bin (?:this|our) (?:repo|repository|project|codebase)\b").search(clause)
-    )
+    here = pattern(r"\bin (?:this|our) (?:repo|repository|project|codebase)\b").search(clause)
+    ruling = pattern(r"\b(?:should|must|we (?:use|always|never|prefer))\b").search(clause)
+    return bool(_RULE.match(clause) or (here and (ruling or mood(clause) is Mood.INSTRUCTION)))
 
 
 def mood(clause: str) -> Mood:

@@ -28,6 +28,7 @@ _SECOND_VERB = re.compile(
     r"|the)\b))\b"
 )
 _OTHER_SUBJECT = pattern(r"\b(?:to|that|which|who|they|we|you|will|would|can|could|should)\b|[.!?]")
+_JOINT_SUBJECT = re.compile(r"(?:^|[.!?,] )(?:[Mm]y \w+(?: \w+)?|[A-Z]\w+) and [Ii]\b|\b[Mm]e and ")
 _NOBODY = wordset("user default me test admin anonymous guest local root demo customer unknown")
 
 
@@ -53,10 +54,9 @@ def attributed(text: str, name: str) -> str:
         if found:
             opens = not found.start() or plain[max(0, found.start() - 2) : found.start()] in (". ", "! ", "? ")
             by_name = found is mentions[0] or opens
-            joint = plain[max(0, found.start() - 4) : found.start()] == "and " and not by_name
-            pieces.append(_mention(found, name, by_name or joint, plural=_is_joint(plain, found)))
+            pieces.append(_mention(found, name, by_name))
             verb = (found["verb"] or "").lower()
-            named = (by_name or joint) and bool(found["i"]) and verb not in MODALS and not is_past(verb)
+            named = by_name and bool(found["i"]) and verb not in MODALS and not is_past(verb)
             done = found.end()
     return "".join(pieces)
 
@@ -65,29 +65,24 @@ def _can_rewrite(text: str, mentions: list[re.Match[str]]) -> bool:
     """Not when the speaker comes late or often, or when another pronoun would be left pointing at nobody."""
     if len(mentions) > 4 or re.search(r"[.!?] ", text[: mentions[0].start()]):
         return False
+    if mentions[0][0] == "myself" or text.isupper() or _JOINT_SUBJECT.search(text):
+        return False
     clashing = r"we|our|us|you|your|they|their|them" if len(mentions) > 1 else r"we|our|us|you|your"
     return not pattern(rf"\b(?:{clashing})\b").search(text)
 
 
-def _is_joint(text: str, found: re.Match[str]) -> bool:
-    """Whether this is the "I" of "my sister and I"."""
-    before = text[max(0, found.start() - 40) : found.start()]
-    return bool(re.search(r"(?:^|[.!?,] )(?:[Mm]y \w+(?: \w+)?|[A-Z]\w+) and $", before))
-
-
-def _mention(found: re.Match[str], name: str, by_name: bool, plural: bool) -> str:
+def _mention(found: re.Match[str], name: str, by_name: bool) -> str:
     if found["other"]:
         forms = {"my": (f"{name}'s", "their"), "me": (name, "them"), "mine": (f"{name}'s", "theirs")}
         return forms.get(found["other"].lower(), ("themself", "themself"))[not by_name]
     who, verb = name if by_name else "they", found["verb"] or ""
-    single = by_name and not plural
     if verb in ("my", "me", "myself", "mine"):
         verb = {"my": "their", "me": "them", "myself": "themself", "mine": "theirs"}[verb]
     if contracted := _CONTRACTED.get(found["i"][1:]):
         had = found["i"].endswith("d") and is_past(verb)
-        who += " had" if had else f" {contracted[not single]}"
+        who += " had" if had else f" {contracted[not by_name]}"
     elif verb.islower():
-        verb = third_person(verb) if single else {"am": "are", "was": "were", "wasn't": "weren't"}.get(verb, verb)
+        verb = third_person(verb) if by_name else {"am": "are", "was": "were", "wasn't": "weren't"}.get(verb, verb)
     return f"{who}{found['adverbs'] or ''} {verb}".rstrip()
 
 

@@ -48,8 +48,9 @@ _ASKS = (
 _JOINT = pattern(
     r";\s+"
     rf"|(?:,|\s[-–—]|[–—])\s*(?:(?:so|and|but)\s+)?(?=(?:{_ASKS})\b[^?]*\?|(?:can|could) you\b|please\b)"
-    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind|always|never|don't"
-    r"|do not)\b)"
+    r"|,?\s+(?:so|and|but)\s+(?=(?:can you|could you|please|remember|note that|keep in mind)\b)"
+    r"|,\s+(?=(?:(?:so|now|first|as a first step) )?let's\b)"
+    r"|,?\s+so\s+(?=(?:always|never|don't|do not)\b)"
     r"|,?\s+and\s+(?=the (?:\w+ ){1,3}is\b)"
     r"|,?\s+(?:and|but|so)\s+(?=(?:now |then )?(?:i|we|my|our)\b)"
     r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)"

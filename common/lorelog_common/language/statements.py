@@ -15,7 +15,6 @@ from lorelog_common.language.sentences import LONGEST, clauses, sentences
 from lorelog_common.language.words import pattern
 
 _ANNOUNCES_CHANGE = pattern(r"\b(?:actually|update|correction|change of plan|scratch that|oops|wait|sorry)")
-_RULE_LIKE = pattern(r"\b(?:should|must|ha(?:ve|s) to|always|never|we use)\b")
 
 
 def describe(text: str, *, subject: str, said: datetime) -> list[Claim]:
@@ -43,9 +42,7 @@ def claims(text: str, facts: Sequence[Fact], *, subject: str, said: datetime, in
     head = text[: 4 * LONGEST]
     dated = resolve(head, said)
     kind = memory_type(head, dated=dated.start is not None)
-    convention = (
-        is_convention(head) and kind != MEMORY_TYPE_EPISODIC and (instruction or _RULE_LIKE.search(head) is not None)
-    )
+    convention = is_convention(head[:LONGEST])
     if instruction or (foreign.is_foreign(head) and foreign.is_preference(head)):
         kind = MEMORY_TYPE_SEMANTIC if convention else MEMORY_TYPE_PREFERENCE
     elif facts and facts[0].attribute.startswith(("preferred ", "called")):

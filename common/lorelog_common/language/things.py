@@ -26,7 +26,7 @@ _FORMS = [
         r"|lives in"
         r"|takes?|needs?|requires?|opens?|closes?)) (?P<value>.+)",
         rf"{_THING} (?:has|have) (?P<value>{NUMBER}) (?P<unit>\w+(?: \w+)?)$",
-        r"(?:i|we) have (?P<whose>an?) (?P<thing>(?:\w+ ){0,2}(?:budget|deadline|limit|salary|goal)) of (?P<value>.+)",
+        r"(?:i|we) have (?P<whose>an?) (?P<thing>(?:\w+ ){0,2}(?:budget|limit|salary|goal)) of (?P<value>.+)",
     )
 ]
 _LEAD = pattern(
@@ -64,7 +64,7 @@ def named_attribute(said: Said) -> list[Fact]:
     parts = found.groupdict()
     attribute, stated = _attribute(found["thing"]), head(found["value"])
     value = _LEAD.sub("", stated)
-    if not attribute or not normal(value) or len(value.split()) > 10:
+    if attribute in ("", "favorite") or not normal(value) or len(value.split()) > 10:
         return []
     if value.startswith("not "):
         return [withdrawn(attribute, _LEAD.sub("", value[4:]))] if parts["whose"] and normal(value[4:]) else []

@@ -8,8 +8,9 @@ from lorelog_common.language.person import display_name
 from lorelog_common.language.statements import claims
 from lorelog_common.models import MiniLM, ModelSettings, minilm
 from lorelog_compactor.extractor import Conversation, Turn
+from lorelog_compactor.local.pieces import Piece
 from lorelog_compactor.local.replies import in_context
-from lorelog_compactor.local.selection import Scores, among_people, chosen
+from lorelog_compactor.local.selection import Scores, among_people, chosen, holds_something
 from lorelog_compactor.local.wording import Statement, statements
 from lorelog_compactor.local.worth import as_meant, worth
 
@@ -29,17 +30,22 @@ class LocalExtractor:
         found = [
             in_context(turn, turns[max(0, n - _LOOK_BACK) : n]) if turn.quotable else [] for n, turn in enumerate(turns)
         ]
-        if among_people(turns):  # What one person urges on another is advice or news, and no task for an agent.
-            found = [[replace(piece, asks=piece.asks and piece.text.endswith("?")) for piece in own] for own in found]
-        else:
-            found = [[as_meant(piece, self._model) for piece in own] for own in found]
+        casual = among_people(turns)
+        found = [[_as_talk(piece) if casual else as_meant(piece, self._model) for piece in own] for own in found]
         scores = [{piece: worth(piece, self._model) for piece in own} for own in found]
         return [
             claim
             for turn, scored, kept in zip(turns, scores, chosen(conversation, scores), strict=True)
             for statement in statements(turn.text, kept)
+            if casual or holds_something(statement.pieces, scored)
             for claim in _claims(conversation, turn, statement, scored)
         ]
+
+
+def _as_talk(piece: Piece) -> Piece:
+    """What one person urges on another is advice or news, and no order to an agent."""
+    asks = piece.asks and piece.text.endswith("?")
+    return replace(piece, asks=asks, instruction=False, facts=() if piece.instruction else piece.facts)
 
 
 def _claims(conversation: Conversation, turn: Turn, statement: Statement, scores: Scores) -> list[Claim]:

@@ -31,6 +31,11 @@ _HANDED_IN = pattern(
 _NOT_TO_HAND = pattern(
     r"i (?:\w+ )?(?:don't|do not) (?:\w+ )?have .{0,60}\b(?:handy|[ot][no] hand|(?:with|on) me|right now)\b"
 )
+_TO_REMEMBER = pattern(r"remember|forget|in mind|future reference")
+_SECOND_PREDICATE = pattern(
+    r",? (?:and|but) (?=(?:also |now |still |currently )?(?:am|have|work|live|love|like|prefer|hate|speak|drive|own|use"
+    r"|study|teach|don't|do not|never|moved|joined|started|got) )"
+)
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
     r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore"
@@ -61,7 +66,7 @@ class Piece:
     changed: bool = False
     """It is worded as a change, as with "no longer" or "I stopped"."""
     certain: bool = False
-    """It corrects a fact or answers a question about one, so its own few words need not be judged."""
+    """The speaker asked for it to be remembered, or it corrects a fact or answers a question about one."""
 
 
 def pieces(message: str) -> list[Piece]:
@@ -84,7 +89,8 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     text, start = whole[skip:], span[0] + skip
     if not any(letter.isalpha() for letter in text) or _NOT_TO_HAND.match(straight(text)):
         return
-    piece = Piece(start, span[1], text, sentence, changed=bool(_CHANGE.search(text)))
+    certain = bool(_TO_REMEMBER.search(whole, 0, skip))
+    piece = Piece(start, span[1], text, sentence, changed=bool(_CHANGE.search(text)), certain=certain)
     kind = mood(text)
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
@@ -93,14 +99,30 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
         stated = f"My {detail[1]} is {'now ' if kind is Mood.REQUEST else ''}{detail[2]}"
         yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
     elif kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
-        yield replace(
-            piece, instruction=kind is Mood.INSTRUCTION, facts=() if for_once(text) and _wish(facts) else facts
-        )
+        facts = () if for_once(text) and _wish(facts) else facts
+        yield from _each_predicate(replace(piece, instruction=kind is Mood.INSTRUCTION, facts=facts))
     elif kind is not Mood.HYPOTHETICAL:
         inside = list(_in_passing(message, piece))
         if not inside:
             yield replace(piece, asks=True, request=kind is Mood.REQUEST and not for_once(text))
         yield from inside
+
+
+def _each_predicate(piece: Piece) -> Iterator[Piece]:
+    """Makes two of "I live in Porto and work at Norvik", so that a move does not retire the job."""
+    subject = pattern(r"(?:i|we)\b").match(piece.text)
+    joint = _SECOND_PREDICATE.search(straight(piece.text)) if subject and not piece.instruction else None
+    if subject and joint and not pattern(r"\b(?:that|who|which|to \w+$)").search(piece.text, 0, joint.start()):
+        one, other = piece.text[: joint.start()], f"{subject[0]} {piece.text[joint.end() :]}"
+        halves = [
+            replace(piece, end=piece.start + joint.start(), text=one, facts=tuple(facts_of("", one, False))),
+            replace(piece, start=piece.start + joint.end(), text=other, facts=tuple(facts_of("", other, False))),
+        ]
+        apart = all(half.facts and half.facts[0].attribute != "likes" for half in halves)
+        if apart or any(fact.single_valued for half in halves for fact in half.facts):
+            yield from halves
+            return
+    yield piece
 
 
 def _wish(facts: tuple[Fact, ...]) -> bool:

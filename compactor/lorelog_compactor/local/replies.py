@@ -26,7 +26,12 @@ _QUESTIONS = [
         (r"what should I call you", "I go by {}"),
         (r"what do you do for (?:a living|work)", "I work as {}"),
         (r"(?:what are you allergic to|any (?:food )?allergies(?: I should know about)?)", "I am allergic to {}"),
-        (r"do you (?:usually|generally|normally) prefer [^?]{1,60} or [^?]{1,40}", "I prefer {}"),
+        (r"do you (?:(?:usually|generally|normally) )?prefer [^?]{1,60} or [^?]{1,40}", "I prefer {}"),
+        (r"(?:which|what) (\w+(?: \w+)?) do you use", "I use {0} as my {1}"),
+        (
+            r"(?:provide|give|tell|share)(?: me)?(?: with)? your ((?:\w+ )?(?:id|number|email|name))(?:,? please)?",
+            "My {1} is {0}",
+        ),
         (r"what(?:'s| is) your ((?:\w+ ){0,2}\w+)", "My {1} is {0}"),
     )
 ]
@@ -86,7 +91,7 @@ def _answer(text: str, asked: str) -> Piece | None:
         return None
     start = opening(straight(text))
     start += len(found[0]) if (found := _PREPOSITION.match(straight(text), start)) else 0
-    value = text[start:].rstrip(".! \n")
+    value = pattern(r",? (?:please|thanks)$").sub("", text[start:].rstrip(".! \n"))
     if not 0 < len(value.split()) <= 4 or _NO_ANSWER.search(value):
         return None
     for question, form in _QUESTIONS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from lorelog_common.language.words import pattern
 from lorelog_compactor.extractor import Conversation, Turn
 from lorelog_compactor.local.pieces import Piece
 from lorelog_compactor.local.worth import Worth
@@ -14,7 +15,12 @@ SHARE = 0.62
 """Talk between people has no task chatter to keep out. Its bar is lowered for as long as no more than this is kept."""
 
 _DETAIL = 0.14
+_APART = 0.35
 _LOWER_BARS = (0.14, 0.16, 0.18, 0.2, 0.22, 0.24, 0.27, 0.3, 0.34, 0.39, ENOUGH)
+_DANGLING = pattern(
+    r"^(?:it|that|this|there)(?:['’]s| is| was) (?!an? |my |our )|^(?:\S+ ){1,5}(?:it|this(?= *[.,]| one| idea)|his"
+    r"|her)\b"
+)
 _REMARK = 11
 """Words. A piece with no more than these is too slight to be kept only for being specific."""
 
@@ -30,9 +36,20 @@ def chosen(conversation: Conversation, scores: Sequence[Scores]) -> list[list[Pi
     return [_of_task(scored) if conversation.acted else _of_chat(scored) for scored in scores]
 
 
+def holds_something(pieces: Sequence[Piece], scores: Scores) -> bool:
+    """Whether a statement is more than details that were parted from what they are details of."""
+    return any(max(scores[piece].telling, scores[piece].durable) >= _APART for piece in pieces)
+
+
 def _of_task(scores: Scores) -> list[Piece]:
     """The agent used tools, so the task has an episode of its own, and its details need no second memory."""
-    return [piece for piece, worth in scores.items() if worth.durable >= ENOUGH]
+    kept: list[Piece] = []
+    for piece, worth in scores.items():
+        follows = bool(kept) and piece.sentence - kept[-1].sentence <= 1
+        understood = follows or piece.instruction or piece.certain or not _DANGLING.search(piece.text)
+        if worth.durable >= ENOUGH and understood:
+            kept.append(piece)
+    return kept
 
 
 def _of_chat(scores: Scores) -> list[Piece]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from lorelog_common.language import foreign
 from lorelog_common.language.dates import resolve
 from lorelog_common.language.facts import ANY
+from lorelog_common.language.known import TOOLS
 from lorelog_common.language.person import attributed
 from lorelog_common.language.words import pattern, straight
 from lorelog_compactor.local.pieces import Piece
@@ -101,11 +102,9 @@ def _gist(asked: Piece) -> str:
 
 
 def _opened(text: str) -> str:
-    return (
-        text[0].upper() + text[1:]
-        if pattern(r"(?:i|it|my|we|our|the|there|this|that|an?|please)\b").match(text)
-        else text
-    )
+    """With a capital, unless it opens with something that is spelt without one, such as pnpm or iOS."""
+    word = text.split()[0].rstrip(",").replace("'", "")
+    return text[0].upper() + text[1:] if word.isalpha() and word.islower() and word not in TOOLS else text
 
 
 def _closed(text: str) -> str:

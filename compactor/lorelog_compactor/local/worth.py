@@ -30,6 +30,7 @@ MODELS = ("telling", "durable", "standing")
 
 _STANDING = 0.6
 _NOTHING, _UNJUDGED, _SURE = Worth(0.0, 0.0), Worth(0.6, 0.6), Worth(0.9, 0.9)
+_COURTESY = pattern(r"thank(?:s| you)(?: \w+){0,3} for(?: [a-z]+){1,4}\W*|here.s (?:my|an?|the|what)\b[a-z' ]{1,50}:")
 _OWN = pattern(r"(?:i|we|my|our)\b")
 
 
@@ -47,7 +48,7 @@ def worth(piece: Piece, model: MiniLM) -> Worth:
         return _UNJUDGED if piece.facts or foreign.is_worth_keeping(piece.text) else _NOTHING
     if piece.certain or piece.instruction or _is_rule(piece) or _is_update(piece):
         return _SURE
-    if " " not in piece.text:
+    if " " not in piece.text or _COURTESY.fullmatch(piece.text):
         return _NOTHING
     telling, durable, _ = _chances(piece, model)
     return Worth(telling, durable)
@@ -77,4 +78,5 @@ def _is_update(piece: Piece) -> bool:
 
 
 def _is_setting(piece: Piece) -> bool:
-    return any(fact.attribute.split()[-1] in ONE_AT_A_TIME and fact.value[:1].isdigit() for fact in piece.facts)
+    named = [fact.attribute.split()[-1] for fact in piece.facts if fact.value[:1].isdigit()]
+    return any(noun in ONE_AT_A_TIME and noun != "id" for noun in named)

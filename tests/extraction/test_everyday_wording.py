@@ -1,0 +1,91 @@
+"""What memory holds after everyday messages. Those in said/ are model-labelled, one a line, with " | " between two."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+
+import lorelog
+
+MARCH = datetime(2025, 3, 1, 0, 30, tzinfo=timezone(timedelta(hours=9)))
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with lorelog.connect(tmp_path_factory.mktemp("wording")) as client:
+        yield client
+
+
+def cases(name):
+    lines = (Path(__file__).parent / "said" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.replace("\\n", "\n").split(" | ") for line in lines]
+
+
+def failing(name, passes):
+    every = cases(name)
+    with ThreadPoolExecutor(8) as threads:
+        return [case for case, passed in zip(every, threads.map(passes, every), strict=True) if not passed]
+
+
+def say(client, *texts, user=None, at=MARCH):
+    """Gives the user, and each message's seq."""
+    user = user or uuid.uuid4().hex
+    session = client.session(uuid.uuid4().hex, user=user)
+    seqs = [session.append({"role": "user", "content": text}, said_at=at) for text in texts]
+    session.complete(wait=True)
+    return user, seqs
+
+
+def memories_of(client, *texts):
+    return list(client.memories(user=say(client, *texts)[0]))
+
+
+def standing_and_ever(client, texts):
+    """For each message, whether a current memory quotes it, and whether any memory does."""
+    user, seqs = say(client, *texts)
+    quoted = [
+        {source.seq for memory in client.memories(user=user, history=history) for source in memory.sources}
+        for history in (False, True)
+    ]
+    return [(seq in quoted[0], seq in quoted[1]) for seq in seqs]
+
+
+def test_facts_are_kept(client):
+    assert failing("facts", lambda case: memories_of(client, *case)) == []
+
+
+def test_likes_and_standing_instructions_are_preferences(client):
+    def is_preference(case):
+        return any(memory.type == "preference" for memory in memories_of(client, *case))
+
+    assert failing("preferences", is_preference) == []
+
+
+def test_questions_suppositions_pastes_and_one_off_requests_leave_nothing(client):
+    assert failing("junk", lambda case: not memories_of(client, *case)) == []
+
+
+def test_an_update_or_retraction_retires_what_was_said_before(client):
+    assert failing("updates", lambda case: standing_and_ever(client, case)[0] == (False, True)) == []
+
+
+def test_compatible_facts_both_stay(client):
+    assert failing("compatible", lambda case: standing_and_ever(client, case) == [(True, True)] * 2) == []
+
+
+def test_a_move_retires_the_home_but_not_the_job_told_in_the_same_breath(client):
+    texts = {m.text for m in memories_of(client, "I live in Porto and work at Norvik.", "I moved to Graz.")}
+    assert texts == {"User works at Norvik.", "User moved to Graz."}
+
+
+def test_the_later_home_wins_though_it_is_extracted_first(client):
+    user, _ = say(client, "I moved to Graz", at=datetime(2025, 6, 1, tzinfo=UTC))
+    say(client, "I live in Porto", user=user)
+    assert [memory.text for memory in client.memories(user=user)] == ["User moved to Graz."]
+
+
+def test_yesterday_is_the_speakers_own(client):
+    (memory,) = memories_of(client, "I ran a race yesterday")
+    assert (memory.type, memory.text) == ("episodic", "User ran a race on 2025-02-28.")
