@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from lorelog.times import moment_us
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_SEMANTIC, Claim, Source
+from lorelog_common.language.words import third_person
 from lorelog_common.masking import mask
 from lorelog_compactor.extractor import Conversation, Turn
 from lorelog_compactor.transcript import Entry
@@ -23,7 +24,7 @@ _DATE = re.compile(
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_]+|\d+(?:[,.]\d+)*")
 _FRAMING = terms(
     "user person speaker assistant agent said says told asked mentioned stated prefers likes dislikes wants lives "
-    "works uses goes named called longer never always currently around week weekend month year"
+    "works uses themself named called longer never always currently around week weekend month year"
 )
 """Words that restating a sentence in the third person may add."""
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever|\bno longer) (?:really |an? |much )?(\w+)", re.IGNORECASE)
@@ -85,7 +86,8 @@ def _supported(claim: Claim, quote: str, surroundings: Callable[[], set[str]]) -
     """Whether the text restates the quote. What was just said or asked may fill in what the quote refers to."""
     if not claim.text:
         return claim.retracts
-    quoted, undated = terms(quote), _DATE.sub(" ", claim.text)
+    quoted = terms(quote) | terms(" ".join(map(third_person, set(words(quote)))))
+    undated = _DATE.sub(" ", claim.text)
     stated, specific = terms(undated) - terms(claim.subject), terms(" ".join(_NAME_OR_NUMBER.findall(undated)))
     if _drops_a_denial(claim.text, quote) or not (stated & quoted or words(quote)[-2:] == words(claim.text)[-2:]):
         return False

@@ -48,6 +48,8 @@ def test_a_claim_that_its_quote_does_not_bear_out_is_dropped(said, text, quote):
     ("said", "text"),
     [
         ("I play clarinet!", "Ana plays clarinet!"),
+        ("I own a Prius.", "Ana owns a Prius."),
+        ("I only fly direct.", "Ana only flies direct."),
         ("I ran a race yesterday", "Ana ran a race on 2025-02-28"),
         ("I don't like tea", "Ana dislikes tea"),
         ("我住在北京", "Ana: 我住在北京"),
