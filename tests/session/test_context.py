@@ -6,8 +6,14 @@ from datetime import timedelta
 import pytest
 
 import lorelog
+from lorelog.sync.bridge import wait
 from lorelog.v1.context_pb2 import BuildContextRequest, BuildContextResponse, ResumeRequest, ResumeResponse
-from lorelog.v1.session_pb2 import RedactMemoriesRequest, RedactMemoriesResponse
+from lorelog.v1.session_pb2 import (
+    EraseSessionRequest,
+    EraseSessionResponse,
+    RedactMemoriesRequest,
+    RedactMemoriesResponse,
+)
 from support.conversations import assistant, calling, filler, result, user
 from support.provider_rules import check, extends
 
@@ -107,6 +113,16 @@ def test_a_summary_keeps_what_was_written_meanwhile_and_is_refused_after_a_rollb
     with pytest.raises(lorelog.ConflictError):
         session.summarize("Five questions were answered.", through=through)
     assert session.context().messages == session.messages()
+
+
+def test_a_summary_of_a_deleted_session_does_not_reach_its_successor(session, client):
+    through = session.extend(filler(2))
+    wait(client.aio.rpc.call(EraseSessionRequest(session_id="trip"), EraseSessionResponse))
+    successor = client.session("trip", user="ana")
+    successor.extend(filler(3))
+    with pytest.raises(lorelog.NotFoundError):
+        session.summarize("Two questions were answered.", through=through)
+    assert successor.context().messages == [*filler(3)]
 
 
 def test_resume_tells_what_is_stale_and_in_doubt(deploy):
