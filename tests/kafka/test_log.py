@@ -5,14 +5,21 @@ import base64
 import os
 
 import pytest
+from click.testing import CliRunner
+from confluent_kafka import Producer
 
 import lorelog
-from lorelog.errors import LimitError
+from lorelog.errors import LimitError, PermissionDeniedError
 from lorelog.sync.bridge import wait
+from lorelog.v1 import events_pb2 as pb
+from lorelog.v1.topics_pb2 import SessionRecord
+from lorelog_app import kafka_admin
+from lorelog_app.cli.root import root
 from lorelog_common.topics import TopicName, open_topics
 from lorelog_session.kafka import writer
 from support.cluster import on_kafka
 from support.deployments import FakeClock, eventually, hosting
+from support.model_server import model_server
 
 
 def said(text):
@@ -100,3 +107,51 @@ def test_a_watcher_misses_nothing_when_the_owner_changes(tmp_path, flags):
         session.append(said("two"))
         session.complete()
         assert [event.seq for event in watched][:2] == [3, 4]
+
+
+def test_a_stray_record_from_a_writer_whose_fence_lapsed_replaces_nothing_and_is_removed(tmp_path, flags):
+    async def tombstones():
+        async with kafka_admin.existing(flags) as topics:
+            return [r.key async for r in topics["session.events"].read() if r.headers["lorelog-type"] == "tombstone"]
+
+    flags = {**flags, "kafka_partitions": 1}
+    with hosting(tmp_path / "a", ["session"], **flags) as host, lorelog.connect(host.address) as client:
+        session = client.session("trip")
+        session.append(said("acknowledged"))
+        incarnation = session.info().incarnation
+        event = pb.Event(seq=2, json=b'{"role": "user", "content": "stray"}', message=pb.Message())
+        stray = SessionRecord(tenant="default", session_id="trip", incarnation=incarnation, event=event)
+        producer, key = Producer({"bootstrap.servers": flags["kafka"]}), f"event/{incarnation}/2/1"
+        headers = {"lorelog-type": "lorelog.v1.SessionRecord", "lorelog-version": "1"}
+        producer.produce(flags["topic_prefix"] + "session.events", stray.SerializeToString(), key, headers=headers)
+        producer.flush()
+        assert session.append(said("next")) == 3
+        eventually(lambda: key in wait(tombstones()))
+    with hosting(tmp_path / "b", ["session"], **flags) as host, lorelog.connect(host.address) as client:
+        assert client.session("trip").messages() == [said("acknowledged"), said("next")]
+
+
+def test_a_forwarded_call_keeps_its_callers_rights(tmp_path, flags):
+    secret = os.urandom(24).hex()
+
+    def connect(*options):
+        token = CliRunner().invoke(root, ["token", "--auth-secret", secret, *options]).stdout.strip()
+        return lorelog.connect(front.address, token=token)
+
+    with model_server() as model:
+        flags = {**flags, "kafka_partitions": 1, "auth_secret": secret, "llm_url": model.url, "llm_model": "mock"}
+        with hosting(tmp_path / "owner", ["session"], **flags) as owner:
+            eventually(lambda: owner.ready("session"))
+            with (
+                hosting(tmp_path / "front", **flags) as front,
+                connect("--tenant", "acme", "--user", "ana") as ana,
+                connect("--tenant", "acme", "--user", "ben") as ben,
+                connect("--tenant", "other") as other,
+            ):
+                session = ana.session("trip")
+                session.append(said("I keep bees."))
+                session.complete(wait=True)  # The compactor's own calls are forwarded too.
+                assert ana.memories(user="ana")
+                with pytest.raises(PermissionDeniedError):
+                    ben.get_session("trip")
+                assert ([each.id for each in ana.sessions()], ben.sessions(), other.sessions()) == (["trip"], [], [])

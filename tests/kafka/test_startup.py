@@ -6,6 +6,7 @@ from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 import lorelog
 from lorelog.errors import SetupError
 from lorelog_common.topics.kafka import admin as lorelog_admin
+from lorelog_session.kafka.startup import reachable
 from servers import free_port
 from support.deployments import eventually, hosting
 
@@ -87,3 +88,9 @@ def test_a_wrong_address_or_credential_is_named(tmp_path, monkeypatch, given, me
 def test_a_second_sqlite_memory_service_is_refused(tmp_path, flags):
     with hosting(tmp_path / "first", ["memory"], **flags), pytest.raises(SetupError, match=r"(?i)memory"):
         start(tmp_path / "second", flags, ["memory"])
+
+
+async def test_a_replica_on_every_interface_advertises_the_one_that_leads_to_kafka():
+    broker = "127.0.0.1", free_port()
+    assert await reachable("0.0.0.0:7070", broker) == "127.0.0.1:7070"
+    assert await reachable("pod-3.lorelog:7070", broker) == "pod-3.lorelog:7070"

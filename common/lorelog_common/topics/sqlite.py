@@ -9,12 +9,12 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from lorelog.errors import LimitError, SetupError, UnavailableError
+from lorelog.workers import Workers
 from lorelog_common import sqlite
 from lorelog_common.clock import Clock
 from lorelog_common.topics.base import Handler, Record, TopicName, headers_for
@@ -58,7 +58,7 @@ class SqliteTopics:
         self.clock = clock
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._db = sqlite.connect(folder / "topics.db", MIGRATIONS, durable=False)
-        self._thread = ThreadPoolExecutor(1, "lorelog-topics")
+        self._thread = Workers(1, "lorelog-topics")
         self._topics = {name: SqliteTopic(self, name) for name in TopicName}
 
     def __getitem__(self, name: TopicName) -> "SqliteTopic":
@@ -192,8 +192,7 @@ class SqliteTopic:
                 rows = db.execute("SELECT id, key, headers, value FROM records WHERE topic = ?", (self._name,))
                 doomed = [(number,) for number, *row in rows if matches(_record(*row))]
                 db.executemany("DELETE FROM records WHERE id = ?", doomed)
-            # Splitting a page leaves copies of its rows that `secure_delete` never reaches, consumed ones included.
-            db.execute("VACUUM")
+            sqlite.rewrite(db)  # even if nothing matched, since consumed records have left traces too
             sqlite.scrub(db)
 
         await self._run(remove)

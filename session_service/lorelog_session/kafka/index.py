@@ -4,13 +4,13 @@ Compaction removes erased events at times of its own, so the fold must end in th
 sees. It does, because the `erased` and `redaction` events that order a removal outlive what they remove.
 """
 
+import asyncio
 import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lorelog.errors import SetupError
 from lorelog.v1.topics_pb2 import SessionRecord
-from lorelog_common import sqlite
 from lorelog_common.logs import get_logger
 from lorelog_common.topics.kafka.wire import Stored
 from lorelog_session.kafka import records
@@ -88,10 +88,14 @@ class Index:
             self._db.executemany("INSERT OR IGNORE INTO doomed VALUES (?, ?, ?)", names)
             self._unscrubbed = True
 
-    def scrub(self) -> None:
+    async def scrub(self) -> None:
         """Removes the bytes of what was erased from its files."""
         if self._unscrubbed:
-            sqlite.scrub(self._db)
+            scrubbing = asyncio.ensure_future(asyncio.to_thread(self.store.scrub))
+            try:
+                await asyncio.shield(scrubbing)
+            finally:
+                await asyncio.wait([scrubbing])  # The store must not be closed under its thread.
             self._unscrubbed = False
 
     def bury(self, names: Iterable[Name]) -> None:

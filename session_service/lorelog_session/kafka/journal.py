@@ -73,7 +73,7 @@ class KafkaJournal:
             with self._index.store.transaction():
                 self._index.bury(names)
                 self._index.move_to(self.origin)
-        self._index.scrub()
+        await self._index.scrub()
         return round(policy.erased_within(self._topic) * SECOND)
 
     async def tick(self) -> None:

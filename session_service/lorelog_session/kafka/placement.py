@@ -11,6 +11,7 @@ import msgspec
 from lorelog.errors import UnavailableError
 from lorelog.transport import Transport
 from lorelog_common.caller import Caller
+from lorelog_common.logs import get_logger
 from lorelog_common.tasks import in_background
 from lorelog_common.topics.kafka.group import Group, Member
 from lorelog_common.topics.kafka.topic import partition_of
@@ -19,6 +20,8 @@ from lorelog_session.kafka.assignment import Candidate, Table
 from lorelog_session.kafka.replica import PartitionReplica, Surroundings
 from lorelog_session.rules.access import FORK_MARK
 from lorelog_session.shard import Shard
+
+logger = get_logger(__name__)
 
 
 class KafkaPlacement:
@@ -77,6 +80,11 @@ class KafkaPlacement:
             self._departed.put_nowait(self._peers.pop(gone))
         for new in table.addresses.keys() - self._peers.keys() - {self._id}:
             self._peers[new] = self._reach(table.addresses[new])
+        if len(set(table.addresses.values())) < len(table.addresses):
+            addresses = sorted(table.addresses.values())
+            logger.error(
+                "replicas advertise the same address, so calls cannot reach them: set --advertise", at=addresses
+            )
         self._assigned.set()
 
     @asynccontextmanager

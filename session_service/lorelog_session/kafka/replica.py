@@ -140,7 +140,7 @@ class PartitionReplica:
             return
         data, end = fetch.result()
         await self._fold(data)
-        self._index.scrub()
+        await self._index.scrub()
         if not data or self._index.position >= end:
             was_warm = self.warm
             self._set_warm(True)

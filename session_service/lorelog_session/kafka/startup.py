@@ -1,5 +1,6 @@
 """Checking the topic and this replica's indexes, and joining the other replicas."""
 
+import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
@@ -16,6 +17,7 @@ from lorelog_common.topics.kafka.cluster import Cluster
 from lorelog_common.topics.kafka.group import Group
 from lorelog_common.topics.kafka.partition import Partition, Sender
 from lorelog_common.topics.kafka.policy import Description
+from lorelog_common.topics.kafka.wire import Address
 from lorelog_session.kafka import identity
 from lorelog_session.kafka.index import Index
 from lorelog_session.kafka.placement import KafkaPlacement
@@ -33,13 +35,16 @@ async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnH
         raise SetupError(
             f"{env.folder} holds sessions, which --kafka would hide. Move them with `lorelog copy`, or change --data"
         )
-    address = _advertised(own.advertise or env.address)
+    address = own.advertise or env.address
+    if address is None or not is_address(address):
+        raise SetupError(f"--advertise must be the HOST:PORT at which other replicas reach this one, not {address!r}")
     folder = env.folder / "index" / (topics.topic_prefix + EVENTS)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with aclosing(Cluster(topics)) as cluster:
         sender = Sender(cluster, topics.topic_prefix + EVENTS)
         with admin.starting():
             topic = await _checked_topic(sender, folder, settings, env.settings(Limits))
+        address = await reachable(address, next(iter(cluster.brokers.values())))
         around = Surroundings(
             topic,
             sender,
@@ -52,13 +57,21 @@ async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnH
             yield placement
 
 
-def _advertised(address: str | None) -> str:
-    if address is None or not is_address(address):
-        raise SetupError(
-            f"a session replica on Kafka needs a HOST:PORT to advertise (--advertise), and has {address!r}"
-        )
+async def reachable(address: str, broker: Address) -> str:
+    """In place of "every interface", the one that leads to Kafka: the other replicas are on that network too."""
     host, _, port = address.rpartition(":")
-    return f"{socket.getfqdn()}:{port}" if host in ("0.0.0.0", "[::]") else address
+    if host not in ("0.0.0.0", "[::]"):
+        return address
+    family = socket.AF_INET if host == "0.0.0.0" else socket.AF_UNSPEC
+    try:
+        route, _ = await asyncio.get_running_loop().create_datagram_endpoint(
+            asyncio.DatagramProtocol, remote_addr=broker, family=family
+        )
+    except OSError as error:
+        raise SetupError(f"cannot tell this replica's own address ({error}): set --advertise") from error
+    with closing(route):  # Nothing is sent.
+        own = route.get_extra_info("sockname")[0]
+    return f"[{own}]:{port}" if ":" in own else f"{own}:{port}"
 
 
 async def _checked_topic(sender: Sender, folder: Path, settings: SessionSettings, limits: Limits) -> Description:
