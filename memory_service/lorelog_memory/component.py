@@ -64,7 +64,7 @@ async def _open_record(env: Environment, settings: Neo4jSettings) -> AbstractAsy
     try:
         await asyncio.to_thread(import_module, "neo4j")
     except ModuleNotFoundError as error:
-        raise SetupError(f"--neo4j needs the package {error.name}: install lorelog[cluster]") from error
+        raise SetupError(f"--neo4j needs the package {error.name}, which comes with the `cluster` extra") from error
     from lorelog_memory.record.neo4j import open_neo4j
 
     return open_neo4j(settings)

@@ -37,8 +37,7 @@ async def apply(
         evidence.of_claim(scope, _checked(claim, extracted), blank.origin, position)
         for position, claim in enumerate(extracted.claims, 1)
     ]
-    # A retraction that is not kept must still withdraw what was.
-    claims = [item for item in claims if item.claim.type in keep or (item.claim.retracts and not item.claim.text)]
+    claims = [item for item in claims if item.claim.type in keep]
     done = MarkedRange(range=hand_off.range, outcome=events_pb2.COMPACTION_OUTCOME_DONE, claims=len(claims))
 
     async def work(tx: Transaction) -> set[Scope] | None:

@@ -10,7 +10,8 @@ from lorelog.v1.claims_pb2 import Evidence
 from lorelog_memory import ledger
 from lorelog_memory.parts import Parts
 from lorelog_memory.record import Transaction
-from lorelog_memory.scope import Scope
+from lorelog_memory.rules import retention
+from lorelog_memory.scope import Scope, key_of
 from lorelog_memory.settings import RetentionSettings
 
 _BATCH = 200
@@ -42,11 +43,10 @@ class Sweeper:
 
         async def work(tx: Transaction) -> set[Scope]:
             await tx.lock(scope)
+            memories = await tx.memories(scope, set(map(key_of, ids)))  # one may have been said again, or pinned, since
             doomed: list[Evidence] = []
-            for memory in await tx.memories(scope, ids):  # it may have been said again, or pinned, since
-                too_old = not memory.pinned and memory.said_us < cutoffs.get(memory.type, memory.said_us)
-                if too_old or memory.expired(now_us):
-                    doomed += await ledger.evidence_of(tx, scope, memory.id)
+            for memory_id in retention.due(memories, ids, now_us, cutoffs):
+                doomed += await ledger.evidence_of(tx, scope, memory_id)
             return (await ledger.erase(tx, scope, doomed)).scopes
 
         return await self._parts.record.write(work)

@@ -68,7 +68,8 @@ def check_count(count: int, what: str) -> None:
 
 def fitting(messages: Iterable[M]) -> list[M]:
     """The first of them, up to about the bytes of a page. Never none, if there are any."""
-    page, size = [], 0
+    page: list[M] = []
+    size = 0
     for message in messages:
         size += message.ByteSize()
         if page and size > PAGE_BYTES:

@@ -126,6 +126,8 @@ async def test_expiry_and_retention_delete_and_a_pin_outlasts_retention(record_f
         await client.remember("I live in Rome.", user="ana", expires=timedelta(days=2))
         await client.remember("The flight was late.", user="ana", type="episodic")
         await client.remember("The wedding was lovely.", user="ana", type="episodic", pin=True)
+        await client.remember("I love jazz.", user="ana", type="preference", attribute="music", value="jazz")
+        await client.remember("Took up opera.", user="ana", type="episodic", attribute="music", value="opera")
         await client.store.put("cache", "fare", "Rome", expires=3600)
         deployment.clock.ahead_us = 3 * DAY
         assert "Rome" not in (await client.recall("Where does she live?", user="ana")).text

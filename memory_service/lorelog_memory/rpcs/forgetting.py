@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from lorelog.errors import InvalidInputError, PermissionDeniedError
+from lorelog.times import SECOND
 from lorelog.v1 import memory_pb2 as pb
 from lorelog.v1.changes_pb2 import CHANGE_KIND_SCOPE_FORGOTTEN, MemoryChange
 from lorelog.v1.claims_pb2 import Evidence, Mark
@@ -51,7 +52,10 @@ class Forgetting:
         reply.claims = await self._erase(caller.tenant, page)
         if user and not reply.next_page_token:
             reply.values = await self._erase_scope(user)
-        await self._clean(caller.tenant, request, user, page, reply)
+        within = await self._clean_extracted(caller.tenant, request, page)
+        if page or user or request.page_token:
+            within = max(within, await self._clean_copies(caller.tenant, user, reply))
+        reply.bytes_gone_within_us = int(within * SECOND)
         return reply
 
     async def _of_memory(self, scope: Scope, memory_id: str) -> list[Evidence]:
@@ -144,35 +148,9 @@ class Forgetting:
         self.vectors.clear()
         return values
 
-    async def _clean(
-        self,
-        tenant: str,
-        request: pb.ForgetRequest,
-        user: Scope | None,
-        page: Sequence[Evidence],
-        reply: pb.ForgetResponse,
-    ) -> None:
-        """Removes the copies that the topics, the index and the record's free space hold."""
-        parts, now = self.parts, self.parts.clock()
-        touched: defaultdict[Scope, set[str]] = defaultdict(set, {user: set()} if user else {})
-        for memory_id in reply.memory_ids:
-            touched[Scope.of_id(tenant, memory_id)].add(memory_id)
-        surviving: dict[str, pb.Memory] = {}
-        nameless = set()
-        for scope, ids in touched.items():
-            found = await parts.record.gather(scope, ids)
-            surviving |= {memory.id: wire.memory(memory, now) for memory in found.hits}
-            reply.has_sessions |= bool(await parts.record.scan_marks(scope, 1))
-            nameless |= set() if found.head.epoch else {scope.id}
-        forgotten, origins = set(reply.memory_ids), {item.origin for item in page}
-        incarnations = {session.incarnation for session in request.sessions}
-
-        def is_stale(change: MemoryChange) -> bool:
-            if change.scope in nameless and change.user:
-                return True
-            if change.tenant != tenant or change.memory_id not in forgotten or not change.HasField("memory"):
-                return False
-            return _content(change.memory) != _content(surviving.get(change.memory_id, pb.Memory()))
+    async def _clean_extracted(self, tenant: str, request: pb.ForgetRequest, page: Sequence[Evidence]) -> float:
+        """A record that also holds claims to keep, and is not applied yet, comes again with its hand-off."""
+        origins, incarnations = {item.origin for item in page}, {session.incarnation for session in request.sessions}
 
         def is_forgotten(record: Record) -> bool:
             extracted = intake.read(record)
@@ -181,13 +159,37 @@ class Forgetting:
             origin = evidence.session_origin(Scope.of_user(tenant, extracted.user), extracted.incarnation)
             return origin in origins or extracted.incarnation in incarnations
 
-        within = max(await parts.topics[TopicName.EXTRACTED].erase(is_forgotten), await parts.announcer.erase(is_stale))
+        return await self.parts.topics[TopicName.EXTRACTED].erase(is_forgotten)
+
+    async def _clean_copies(self, tenant: str, user: Scope | None, reply: pb.ForgetResponse) -> float:
+        """Removes what the topic of changes, the record's free space and the index still hold."""
+        parts, now, forgotten = self.parts, self.parts.clock(), set(reply.memory_ids)
+        touched: defaultdict[Scope, set[str]] = defaultdict(set, {user: set()} if user else {})
+        for memory_id in forgotten:
+            touched[Scope.of_id(tenant, memory_id)].add(memory_id)
+        surviving: dict[str, pb.Memory] = {}
+        nameless = set()
+        for scope, ids in touched.items():
+            found = await parts.record.gather(scope, ids)
+            surviving |= {memory.id: wire.memory(memory, now) for memory in found.hits}
+            reply.has_sessions |= bool(await parts.record.scan_marks(scope, 1))
+            if not found.head.epoch:
+                nameless.add(scope.id)
+
+        def is_stale(change: MemoryChange) -> bool:
+            if change.scope in nameless and change.user:
+                return True
+            if change.tenant != tenant or change.memory_id not in forgotten or not change.HasField("memory"):
+                return False
+            return _content(change.memory) != _content(surviving.get(change.memory_id, pb.Memory()))
+
+        within = await parts.announcer.erase(is_stale)
         parts.announcer.wake()
         if not reply.next_page_token:
             await parts.record.scrub()
-            reply.bytes_gone_within_us = int(within * 1e6)
         for scope in touched:
             await parts.finder.erase(scope)
+        return within
 
 
 def _content(memory: pb.Memory) -> object:

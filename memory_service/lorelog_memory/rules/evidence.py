@@ -62,9 +62,12 @@ def of_claim(scope: Scope, claim: Claim, origin: str, position: int) -> Evidence
     rules = claim.attribute and not claim.skill.name and (claim.single_valued or claim.retracts)
     prefix = rulings_of(key_of(memory)) if rules else f"{memory}-"
     name = digest(12, memory, origin, str(claim.source.seq), claim.text)
-    return Evidence(
+    made = Evidence(
         id=prefix + name, kind=pb.EVIDENCE_KIND_CLAIM, memory_id=memory, origin=origin, position=position, claim=claim
     )
+    if not claim.text:  # no memory shows this quote, so nobody could see it to forget it
+        made.claim.source.ClearField("quote")
+    return made
 
 
 def pin(memory: str) -> Evidence:

@@ -1046,7 +1046,7 @@ class ForgetResponse(_message.Message):
     next_page_token: _builtins.str
     """Empty once everything is done."""
     bytes_gone_within_us: _builtins.int
-    """In the last answer: the bytes have left the topics within this time. 0 means that they are gone."""
+    """The bytes have left the topics within this time. 0 means that they are gone."""
     has_sessions: _builtins.bool
     """Memory has heard of sessions here, so there is a session service, and steps 3 and 4 cannot be left out."""
     @_builtins.property

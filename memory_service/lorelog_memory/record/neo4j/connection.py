@@ -8,6 +8,7 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from ssl import create_default_context
 from typing import Any, TypeVar
 
 import neo4j
@@ -38,10 +39,14 @@ log = get_logger(__name__)
 
 def _driver(settings: Neo4jSettings) -> neo4j.AsyncDriver:
     url, tls = settings.neo4j, dict[str, Any]()
-    if settings.neo4j_tls_ca:
-        url = url.replace("+s://", "://", 1)
-        tls = {"encrypted": True, "trusted_certificates": neo4j.TrustCustomCAs(settings.neo4j_tls_ca)}
+    if not url.startswith(("bolt", "neo4j")) or "://" not in url:
+        raise SetupError("--neo4j must be a Bolt URL, such as bolt://host:7687 or neo4j+s://host")
     try:
+        if settings.neo4j_tls_ca:
+            url, tls = (
+                url.replace("+s://", "://", 1),
+                {"ssl_context": create_default_context(cafile=settings.neo4j_tls_ca)},
+            )
         return neo4j.AsyncGraphDatabase.driver(
             url,
             auth=(settings.neo4j_user, settings.neo4j_password),

@@ -106,7 +106,7 @@ class SqliteRecord:
 
     async def scrub(self) -> None:
         def rewrite() -> None:
-            self._writer.execute("VACUUM")  # a page that was split keeps stale copies of rows, which no delete reaches
+            sqlite.rewrite(self._writer)
             sqlite.scrub(self._writer)
 
         await self._alone(lambda: asyncio.to_thread(rewrite))
