@@ -1,4 +1,7 @@
-"""The table of components, in the order in which they start. `lorelog_common.component` says what each must offer."""
+"""The table of components, in the order in which they start. `lorelog_common.component` says what each must offer.
+
+One that is not `EMBEDDED` keeps nothing and acts for callers from outside, so its `run` takes the host and its guard.
+"""
 
 from importlib import import_module
 from types import ModuleType
@@ -7,6 +10,7 @@ COMPONENTS = {
     "session": "lorelog_session.component",
     "memory": "lorelog_memory.component",
     "compactor": "lorelog_compactor.component",
+    "gateway": "lorelog_app.gateway.component",
 }
 SERVICES = ("session", "memory")
 EMBEDDED = (*SERVICES, "compactor")

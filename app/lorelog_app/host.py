@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,7 @@ class Host:
         clock: Clock = wall_clock,
     ) -> None:
         """`remote` reaches services that run elsewhere. Any other is looked for in the folder."""
-        self.folder, self.flags, self._clock = folder, flags, clock
+        self.folder, self.flags, self.clock = folder, flags, clock
         self.limits = settings.load(Limits, flags)
         self.dispatcher = Dispatcher(clock)
         self.running: dict[str, Component] = {}
@@ -46,6 +46,7 @@ class Host:
         """Called when the folder's owner of a service does not answer."""
         self.address: str | None = None
         self.health_address: str | None = None
+        self.http_url: str | None = None
         self.replica: Callable[[str], Transport] = partial(RemoteTransport, forwarded=True)
         self.service_token: Callable[[], str] = str
         """What components here show to a service in `remote`."""
@@ -73,10 +74,10 @@ class Host:
         async with self._starting, AsyncExitStack() as stack:
             try:
                 if self._topics is None:
-                    opening = open_topics(self.folder, self.flags, self._clock)
+                    opening = open_topics(self.folder, self.flags, self.clock)
                     self._topics = await self._stack.enter_async_context(opening)
                 peers = self.transport(Caller())
-                env = Environment(self.folder, self._topics, peers, self.flags, self._clock, self.address, self.replica)
+                env = Environment(self.folder, self._topics, peers, self.flags, self.clock, self.address, self.replica)
                 stack.callback(self.dispatcher.services.pop, name, None)
                 component = await stack.enter_async_context(components.load(name).run(env))
                 self.running[name] = component
@@ -96,6 +97,11 @@ class Host:
             if owned:
                 self._locks.callback(owned.release)
             self._stack.push_async_exit(stack.pop_all())
+
+    async def attach(self, name: str, running: AbstractAsyncContextManager[Component]) -> None:
+        """Starts a component that needs neither the folder nor the topics."""
+        self.running[name] = await self._stack.enter_async_context(running)
+        self._stack.callback(self.running.pop, name)
 
     @asynccontextmanager
     async def _open_to_neighbours(self, name: str) -> AsyncIterator[ownership.Contact]:

@@ -68,10 +68,15 @@ async def serving(
             add_standard_services(server, checks)
             port = await stack.enter_async_context(server.listening(chosen.listen, server_credentials(guarding.tls)))
             host.address = with_port(chosen.listen, port)
-        await stack.enter_async_context(host)
-        for name in components.COMPONENTS:
-            if name in names:
+        if any(name in components.EMBEDDED for name in names):
+            await stack.enter_async_context(host)
+        else:
+            stack.push_async_exit(host)  # it makes no folder
+        for name in (name for name in components.COMPONENTS if name in names):
+            if name in components.EMBEDDED:
                 await host.start(name, await _own(host.folder, name) if _needs_folder(name, flags) else None)
+            else:
+                await host.attach(name, components.load(name).run(host, guarding))
         yield host
 
 
@@ -83,7 +88,7 @@ def _host(
     calls_out = remote.keys() - names or _on_kafka(flags)
     if "compactor" in names and calls_out and guarding.checks_tokens and not guarding.has_service_token:
         raise SetupError("under --auth-jwks the compactor needs --service-token-file, or --auth-secret to make its own")
-    host = Host(Path(chosen.data), flags, remote=remote, clock=clock)
+    host = Host(Path(chosen.data).expanduser(), flags, remote=remote, clock=clock)
     host.replica, host.service_token = guarding.replica, guarding.service_token
     if (rates := settings.load(RateSettings, flags)).rate_limit:
         host.dispatcher.rates = Rates(rates, clock)

@@ -71,6 +71,7 @@ class Dispatcher:
         try:
             async with aclosing(self._handler(method, caller)(request, caller)) as responses:
                 while (response := await self._next(responses, caller)) is not None:
+                    self.require_valid(caller)
                     yield response
         except LorelogError:
             raise
@@ -80,7 +81,6 @@ class Dispatcher:
     async def _next(self, responses: AsyncGenerator[Any, None], caller: Caller) -> Any:
         if caller.expires_us is None:
             return await anext(responses, None)
-        self.require_valid(caller)
         try:
             async with asyncio.timeout((caller.expires_us - self._clock()) / SECOND):
                 return await anext(responses, None)
@@ -92,6 +92,7 @@ class Dispatcher:
             if method.component in self.expected:
                 raise UnavailableError(f"the {method.component} service is starting or stopping")
             raise wire.unserved(method.component, "this server")
+        self.require_valid(caller)
         if self.rates and caller.outside and method.name != "RenewRun":  # a busy tenant's runs keep their leases
             self.rates.take(caller.tenant)
         return getattr(service, method.handler)

@@ -119,7 +119,7 @@ class Server:
 
 
 def _credentials(context: Context, limits: Limits) -> Credentials:
-    metadata: dict[str, Any] = dict(context.invocation_metadata() or ())  # type: ignore[arg-type]
+    metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
     tenant = None
     if wire.TENANT_KEY in metadata:
         try:

@@ -1,0 +1,1 @@
+"""lorelog's own HTTP interface: JSON, server-sent events and a WebSocket."""

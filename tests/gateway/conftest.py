@@ -1,0 +1,47 @@
+import pytest
+
+import lorelog
+from support.deployments import hosting
+from support.live import http_client
+from support.tokens import SECRET, token
+
+ORIGIN = "https://app.example"
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    """Both services and the gateway, with auth."""
+    folder = tmp_path_factory.mktemp("gateway")
+    flags = {"auth_secret": SECRET, "allowed_origins": ORIGIN, "allowed_hosts": "chat.example,*.pods.example"}
+    with hosting(folder, ["session", "memory", "gateway"], max_call_bytes=1 << 20, **flags) as host:
+        yield host
+
+
+@pytest.fixture
+def agent(host, tenant):
+    with lorelog.connect(host.address, token=token(tenant=tenant)) as client:
+        yield client
+
+
+@pytest.fixture
+def session(agent):
+    return agent.session("chat", user="ana")
+
+
+@pytest.fixture
+def ana(tenant):
+    """A browser's token."""
+    return token(tenant=tenant, user="ana")
+
+
+@pytest.fixture
+def http(host, ana):
+    with http_client(host.http_url, ana) as http:
+        yield http
+
+
+@pytest.fixture
+def operator(host, tenant):
+    """Over HTTP, with every right in the tenant."""
+    with http_client(host.http_url, token(tenant=tenant)) as http:
+        yield http

@@ -1,0 +1,15 @@
+"""Tokens for a test's own server."""
+
+import time
+
+import jwt
+
+SECRET = "a secret that only tests use: 7f3b9c1e5d8a2046"
+
+
+def token(key=SECRET, algorithm="HS256", headers=None, ttl=3600, **claims):
+    return jwt.encode({"exp": time.time() + ttl, **claims}, key, algorithm, headers)
+
+
+def bearer(value):
+    return {"authorization": f"Bearer {value}"} if value else {}
