@@ -34,10 +34,10 @@ class Person:
 
 
 def people(folder: Path) -> list[Person]:
-    return [*_locomo(folder / "locomo.json"), *_beam(folder / "beam"), *_prefeval(folder / "prefeval")]
+    return [*locomo(folder / "locomo.json"), *_beam(folder / "beam"), *_prefeval(folder / "prefeval")]
 
 
-def _locomo(path: Path) -> Iterator[Person]:
+def locomo(path: Path) -> Iterator[Person]:
     for number, sample in enumerate(json.loads(path.read_text())):
         person, talk = Person("locomo", f"locomo-{number}"), sample["conversation"]
         for key in filter(re.compile(r"session_\d+").fullmatch, talk):

@@ -21,6 +21,7 @@ import numpy as np
 import pools
 from scipy.optimize import minimize
 
+import lorelog
 from lorelog_memory.recall import packing, ranking
 from lorelog_memory.recall.features import describe
 
@@ -99,7 +100,9 @@ def main() -> None:
         parser.error("set LORELOG_DATASETS to the folder of the data sets")
     people = corpus.people(Path(datasets))
     with tempfile.TemporaryDirectory() as folder:
-        cases = pools.cases(Path(folder), people, pools.write(Path(folder), people))
+        with lorelog.connect(folder) as client:
+            said = pools.write(client, people)
+        cases = pools.cases(Path(folder), people, said)
     examples = [example(case) for case in cases if case.pool.memories]
     print(json.dumps(cross_validate(cases, examples), indent=2))
     if write:

@@ -32,17 +32,16 @@ class Case:
     turns: Turns
 
 
-def write(folder: Path, people: Sequence[Person]) -> dict[str, Turns]:
+def write(client: lorelog.Client, people: Sequence[Person]) -> dict[str, Turns]:
     said: dict[str, Turns] = {person.user: {} for person in people}
-    with lorelog.connect(str(folder)) as client:
-        for person in people:
-            for number, (began, turns) in enumerate(person.sessions):
-                session = client.session(f"{person.user}-{number}", user=person.user)
-                for second, turn in enumerate(turns):
-                    seq = session.append(turn.message, said_at=began + timedelta(seconds=second))
-                    if turn.message["role"] == "user":
-                        said[person.user][session.id, seq] = turn.name, turn.message["content"]
-                session.complete(wait=True, timeout=600)
+    for person in people:
+        for number, (began, turns) in enumerate(person.sessions):
+            session = client.session(f"{person.user}-{number}", user=person.user)
+            for second, turn in enumerate(turns):
+                seq = session.append(turn.message, said_at=began + timedelta(seconds=second))
+                if turn.message["role"] == "user":
+                    said[person.user][session.id, seq] = turn.name, turn.message["content"]
+            session.complete(wait=True, timeout=600)
     return said
 
 

@@ -195,6 +195,14 @@ async def test_what_is_known_or_unrelated_can_be_left_out(record, finder, ana):
     assert (await ask(finder, ana, "Any pets?", related_only=True, exclude=frozenset({cat.memory.id}))).text == ""
 
 
+async def test_a_fact_is_found_by_the_words_in_which_people_ask_about_its_attribute(record, finder, ana):
+    moved = claim("Ana moved to Graz last month", attribute="residence", value="graz", single_valued=True)
+    await tell(record, ana, moved, "Ana wants aisle seats", "Booked a flight to Lisbon and took seat 12C", *OTHERS)
+    assert texts(await ask(finder, ana, "Where do I live?"))[0] == moved.text
+    request = "Find me a flight to Oslo from where I live, with a seat that I like"
+    assert moved.text in texts(await ask(finder, ana, request, related_only=True))
+
+
 async def test_each_score_is_the_sum_of_its_reasons(record, finder, ana):
     await tell(record, ana, *OTHERS)
     hits = (await ask(finder, ana, "oboe")).hits

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import subprocess
 import time
 
 import httpx
@@ -9,7 +10,8 @@ import pytest
 
 from lorelog.errors import SetupError, UnavailableError
 from lorelog_memory.index.base import Mark, Search
-from servers import Weaviate
+from lorelog_memory.index.weaviate.layout import entry_object
+from servers import Weaviate, free_port
 from support.backends import running
 from support.recall import (
     NOW,
@@ -197,3 +199,40 @@ async def test_a_wrong_setting_is_named_at_start(weaviate, wrong, named):
     with pytest.raises(SetupError, match=named):
         async with open_weaviate(weaviate, **wrong):
             pass
+
+
+class SecureWeaviate(Weaviate):
+    def __init__(self, folder):
+        self.certificate, key, port = str(folder / "cert.pem"), str(folder / "key.pem"), free_port()
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*request.split(), "-out", self.certificate, "-keyout", key], check=True, capture_output=True)
+        super().__init__(folder, env={"GRPC_CERT_FILE": self.certificate, "GRPC_KEY_FILE": key})
+        self.servers[0].command += ["--scheme=https", "--tls-host=127.0.0.1", f"--tls-port={port}"]
+        self.servers[0].command += [f"--tls-certificate={self.certificate}", f"--tls-key={key}"]
+        self.flags["weaviate"] = f"https://127.0.0.1:{port}"
+
+
+async def test_tls_covers_both_ports_and_an_unknown_certificate_is_refused(tmp_path):
+    with running(SecureWeaviate, tmp_path) as secure:
+        async with open_weaviate(secure.flags, weaviate_tls_ca=secure.certificate) as index:
+            scope = await filled(index, entry("a", "tea"))
+            assert list((await index.search(scope, Search(["tea"]))).keyword) == ["a"]
+        with pytest.raises(SetupError, match="--weaviate-tls-ca"):
+            async with open_weaviate(secure.flags):
+                pass
+
+
+async def test_a_vector_that_a_kill_took_comes_back_when_its_entry_is_written_again(server):
+    """The kill falls between a batch and its mark, where Weaviate keeps the objects and loses their vectors."""
+    entries = [entry(str(number), f"item{number}") for number in range(20)]
+    async with open_weaviate(server.flags) as index:
+        scopes = [await filled(index) for _ in range(4)]
+        for scope in scopes:
+            await index._weaviate.put([entry_object(index._names.memories, scope, each) for each in entries])
+        server.kill()
+        server.start()
+        await back(index)
+        for scope in scopes:
+            assert await index.mark(scope) == Mark("epoch")
+            await index.apply(scope, entries, (), Mark("epoch", 20, 20))
+            assert len((await index.search(scope, Search(vector=vector("item")))).vector) == 20

@@ -19,7 +19,7 @@ def command(user: str | None, target: Target, as_json: bool) -> None:
     if user == "":
         raise click.UsageError("--user must not be empty")
     with target.connect() as client:
-        changes = asyncio.run(_rebuild(client.aio, ReindexRequest(user=user)))
+        changes = asyncio.run(_rebuild(client.aio, ReindexRequest(user=user or "")))
     if as_json:
         print_json({"changes": changes})
     else:

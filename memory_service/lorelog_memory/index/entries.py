@@ -7,9 +7,14 @@ from lorelog_memory.index.analysis import terms
 from lorelog_memory.index.base import FOREVER, Entry, Span
 from lorelog_memory.memory import Memory
 
+_AS_ASKED = {"residence": "lives in", "employer": "works at", "occupation": "job:", "called": "name:"}
+"""The words in which people ask about an attribute. "I moved to Graz" has none of "Where do I live?"."""
+
 
 def searchable(memory: Memory) -> str:
-    """The text that is embedded and analysed. A skill is found by its name and description."""
+    """The text that is embedded and analysed. A skill is found by its name too, and a fact by its attribute."""
+    if memory.single_valued and memory.value:
+        return f"{memory.text} ({_AS_ASKED.get(memory.attribute, memory.attribute)} {memory.value})"
     title = memory.skill.name.replace("-", " ") if memory.skill else memory.heading
     return f"{title}: {memory.text}" if title else memory.text
 

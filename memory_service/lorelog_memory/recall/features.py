@@ -46,7 +46,7 @@ def describe(pool: Pool) -> Features:
     place = np.array([named.get(memory.subject, -1) for memory in memories])
     return features | {
         "keyword.or_vector": np.maximum(keyword, vector),
-        **_context(memories, keyword, vector, has, shares),
+        **_context(question, memories, keyword, vector, has, shares),
         **_graph(question, memories, cards, match),
         **_time(question, memories),
         "time.asked": times * question.asks_when,
@@ -57,6 +57,7 @@ def describe(pool: Pool) -> Features:
         "content.names": np.minimum(names, 3) / 3,
         "content.time": times,
         "content.rule": rules,
+        "content.news": _news(memories, cards),
         "content.salience": np.array([memory.salience or _USUAL_SALIENCE for memory in memories]),
         "content.opens_session": 4 / (4 + np.array([memory.latest.seq for memory in memories], float)),
     }
@@ -99,7 +100,9 @@ def _vectors(pool: Pool) -> Features:
     return {"vector.score": trust * _scaled(lead), "vector.lead": trust * 5 * lead}
 
 
-def _context(memories: Sequence[Memory], keyword: Column, vector: Column, has: Column, shares: Column) -> Features:
+def _context(
+    question: Question, memories: Sequence[Memory], keyword: Column, vector: Column, has: Column, shares: Column
+) -> Features:
     """How well its turn, the turns around it and its session match. An answer seldom repeats its question."""
     numbers: dict[str, int] = {}
     sources = [memory.latest for memory in memories]
@@ -117,15 +120,18 @@ def _context(memories: Sequence[Memory], keyword: Column, vector: Column, has: C
 
     def near(offset: int) -> Column:
         at = np.minimum(turns.searchsorted(places + offset), len(turns) - 1)
-        return np.maximum(by_turn[np.where(turns[at] == places + offset, at, -1)], alone)
+        scores: Column = np.maximum(by_turn[np.where(turns[at] == places + offset, at, -1)], alone)
+        return scores
 
     around = {"earlier": near(-2), "before": near(-1), "turn": by_turn[turn_of], "after": near(1), "later": near(2)}
     leading_up = np.maximum.reduce([around["earlier"], around["before"], around["turn"]])
     window = np.maximum.reduce([leading_up, around["after"], around["later"]])
-    around["session"] = by_session[sessions]
+    # An overview draws on many sessions, so none is favoured.
+    around["session"] = by_session[sessions] * (not question.asks_overview)
     return {
         **{f"context.{name}_keyword": scores[:, 0] for name, scores in around.items()},
         **{f"context.{name}_vector": scores[:, 1] for name, scores in around.items()},
+        "content.shares_turn": np.log(np.bincount(turn_of)[turn_of]),
         "context.leading_up_terms": leading_up[:, 2:] @ shares,
         "context.window_terms": window[:, 2:] @ shares,
         "context.session_terms": around["session"][:, 2:] @ shares,
@@ -168,6 +174,16 @@ def _shared_words(question: Question, cards: Sequence[Card], scores: Sequence[fl
             math.fsum([rarity[term] * (pull[term] - own) for term in terms]) / math.sqrt(len(cards[row].counts) + 1)
         )
     return _scaled(np.array(ties))
+
+
+def _news(memories: Sequence[Memory], cards: Sequence[Card]) -> Column:
+    """The share of its terms that no earlier candidate has. The first to tell of a thing tends to tell most."""
+    news, seen = [0.0] * len(cards), set[str]()
+    for _, row in sorted((memory.said_us, row) for row, memory in enumerate(memories)):
+        before = len(seen)
+        seen.update(cards[row].counts)
+        news[row] = (len(seen) - before) / (len(cards[row].counts) + 1)
+    return np.array(news)
 
 
 def _time(question: Question, memories: Sequence[Memory]) -> Features:

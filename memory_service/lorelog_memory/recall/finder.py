@@ -190,7 +190,7 @@ async def _index(env: Environment, built_with: str, stack: AsyncExitStack) -> Me
         await asyncio.to_thread(importlib.import_module, "weaviate")  # It takes a second.
         from lorelog_memory.index.weaviate.index import WeaviateIndex
     except ModuleNotFoundError as error:
-        raise SetupError(f"--weaviate needs {error.name}: pip install 'lorelog[cluster]'") from None
+        raise SetupError(f"--weaviate needs {error.name}: install lorelog's `cluster` extra") from None
     weaviate = WeaviateIndex(settings, built_with, env.clock)
     stack.push_async_callback(weaviate.close)
     await weaviate.start()

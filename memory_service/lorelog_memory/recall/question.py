@@ -19,6 +19,7 @@ _ASKS_WHEN = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?!(?:19|20)\d\ds?$|\d+[a-z]{1,3}$)(?=.*\d)[a-z\d]{4,}")
 """Not a year, and not a number with its unit."""
+_ASKS_OVERVIEW = re.compile(r"\b(?:summar|overview|recap|timeline|everything|throughout|across|over time|so far)")
 _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|often|old)\b")
 
 
@@ -36,6 +37,7 @@ class Question:
     """From 1, if it names a month and no year, or else 0."""
     asks_when: bool
     asks_number: bool
+    asks_overview: bool
     speakers: tuple[str, ...]
     """Those that it names, in order. They are left out of the text and terms, where they would match all they said."""
 
@@ -62,6 +64,7 @@ def read(query: str, now_us: int, speakers: Collection[str] = ()) -> Question:
         MONTHS.index(month[1]) + 1 if month else 0,
         bool(_ASKS_WHEN.search(text.lower())),
         bool(_ASKS_NUMBER.search(text.lower())),
+        bool(_ASKS_OVERVIEW.search(text.lower())),
         named,
     )
 

@@ -121,4 +121,4 @@ class Ranking:
                     ):
                         lifted[newer] = above + (_WITHIN - behind) / 100
                         leading.add(turns[newer])
-        return np.array(lifted) - scores
+        return np.array(lifted - scores)

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from lorelog_memory.index.analysis import stem, words
+from lorelog_memory.index.entries import searchable
 from lorelog_memory.memory import Memory
 from lorelog_memory.recall.cards import card
 
@@ -56,7 +57,7 @@ def updates(newer: Memory, older: Memory, asked: Collection[str]) -> bool:
     """Whether one reads as a later word on what was asked: another figure of the same kind, or a stated change."""
     if newer.said_us <= older.said_us or newer.subject != older.subject:
         return False
-    own, others = card(newer.text).counts.keys(), card(older.text).counts.keys()
+    own, others = card(searchable(newer)).counts.keys(), card(searchable(older)).counts.keys()
     on_topic = len(own & others & set(asked))
     new, old = _values(newer.text), _values(older.text)
     differs = bool({kind for kind, _ in new.figures - old.figures} & {kind for kind, _ in old.figures})

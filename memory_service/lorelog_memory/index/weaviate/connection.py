@@ -60,7 +60,7 @@ class Connection:
         self._http = httpx.AsyncClient(
             base_url=url.join("v1/"), headers=headers, verify=verify, timeout=None, trust_env=False
         )
-        self._stub: Any = weaviate_pb2_grpc.WeaviateStub(self._channel)
+        self._stub: Any = weaviate_pb2_grpc.WeaviateStub(self._channel)  # type: ignore[no-untyped-call]
         self._metadata, self._timeout = tuple(headers.items()), settings.weaviate_timeout
 
     async def rest(self, method: str, path: str, body: object = None, *, quick: bool = False) -> Any:

@@ -88,9 +88,7 @@ def object_id(name: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
-def new_object(
-    collection: str, tenant: str, name: str, values: Mapping[str, object], vector: Vector | None = None
-) -> Any:
+def new_object(collection: str, tenant: str, name: str, values: Mapping[str, Any], vector: Vector | None = None) -> Any:
     made = batch_pb2.BatchObject(collection=collection, tenant=tenant, uuid=object_id(name))
     made.properties.non_ref_properties.update(values)
     if vector is not None:
