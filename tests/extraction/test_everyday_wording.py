@@ -52,19 +52,28 @@ def standing_and_ever(client, texts):
     return [(seq in quoted[0], seq in quoted[1]) for seq in seqs]
 
 
+def quoted(client, name, only=None):
+    """Says all the messages in one session, and gives those that a memory quotes and those that none does."""
+    texts = [text for (text,) in cases(name)]
+    user, seqs = say(client, *texts)
+    memories = [memory for memory in client.memories(user=user, history=True) if only in (None, memory.type)]
+    sources = {source.seq for memory in memories for source in memory.sources}
+    return ([text for seq, text in zip(seqs, texts, strict=True) if (seq in sources) == want] for want in (True, False))
+
+
 def test_facts_are_kept(client):
-    assert failing("facts", lambda case: memories_of(client, *case)) == []
+    _, lost = quoted(client, "facts")
+    assert lost == []
 
 
 def test_likes_and_standing_instructions_are_preferences(client):
-    def is_preference(case):
-        return any(memory.type == "preference" for memory in memories_of(client, *case))
-
-    assert failing("preferences", is_preference) == []
+    _, lost = quoted(client, "preferences", only="preference")
+    assert lost == []
 
 
 def test_questions_suppositions_pastes_and_one_off_requests_leave_nothing(client):
-    assert failing("junk", lambda case: not memories_of(client, *case)) == []
+    kept, _ = quoted(client, "junk")
+    assert kept == []
 
 
 def test_an_update_or_retraction_retires_what_was_said_before(client):

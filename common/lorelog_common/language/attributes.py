@@ -31,6 +31,8 @@ def facts(clause: str, *, instruction: bool = False, changed: bool = False) -> l
     said = plain(clause, changed)
     if found := _FORGET.match(said.text):
         return [withdrawn(ANY, topic)] if normal(topic := head(found[1])) else []
+    if found := said.match(r"(?:please )?use (\S+) (?:as|for) my ((?:\w+ )?(?:e-?mail|number|name|username))\b"):
+        return named_attribute(plain(f"my {found[2]} is {found[1]}", changed=True))
     if instruction:
         return choices.instruction(said)
     if found := said.match(r"(?:my|our) (dog|cat|puppy|kitten)(?:,? (\w+),?)? (?:has )?(?:passed away|died)"):

@@ -17,6 +17,11 @@ _SEVERAL_AT_ONCE = ("database", "programming language", "cloud", "operating syst
 _FAN = r"am(?: not)? (?:an? (?:big |huge )?fan of|into|fond of|keen on)"
 _LIKE = r"(?:like|love|enjoy|adore|prefer|want(?=.*(?:seat|answers|replies)))"
 _WAYS_OF_HAVING = ("drinks", "eats", "plays", "uses", "takes", "has", "drives", "goes", "attends", "follows", "learns")
+_LIKELIEST = {
+    "drinks": pattern(r"\b(?:coffee|tea|alcohol|wine|beer|soda|caffeine|milk)\b"),
+    "eats": pattern(r"\b(?:meat|fish|sugar|dairy|gluten|bread|chocolate|sweets|carbs)\b"),
+    "plays": pattern(r"\b(?:\w+ball|soccer|tennis|golf|chess|piano|guitar|violin)\b"),
+}
 
 
 def choice(text: str) -> Fact | None:
@@ -36,7 +41,8 @@ def choice(text: str) -> Fact | None:
 
 def tool(text: str, changed: bool) -> Fact | None:
     """The tool that these words name, under its kind. People use several of a kind, so only a change replaces one."""
-    text = _REJECTED.sub("", text).lower().replace("vs code", "vscode").replace("postgresql", "postgres")
+    text = _REJECTED.sub("", text).lower().replace("postgresql", "postgres")
+    text = re.sub(r"\b(vs|github|gitlab) (code|actions|ci)\b", r"\1\2", text)
     words = re.findall(r"\w+(?:\.\d+)*", text)
     tools = [word for word in words if word in known.TOOLS]
     if len(tools) != 1 or tools[0] not in words[:2]:
@@ -58,9 +64,9 @@ def instruction(said: Said) -> list[Fact]:
     )
     if found := pattern(r"(do not |never |stop )?(?:call|calling|address|refer to) me (?:as )?([^,]+)").match(text):
         return [withdrawn("called", found[2]) if found[1] else Fact("called", normal(head(found[2])), True)]
-    denial = pattern(r"(?:do not(?: ever)?|never|stop|avoid|no need to|no more|no|you do not (?:need|have) to) ").match(
-        text
-    )
+    denial = pattern(
+        r"(?:do not(?: ever)?|never|stop|quit|avoid|no need to|no more|no|you do not (?:need|have) to) "
+    ).match(text)
     rest = head(text[denial.end() :] if denial else text)
     verb, _, thing = rest.partition(" ")
     option = choice(rest) or (tool(thing, True) if verb.lower() in ("use", "using") else None)
@@ -75,7 +81,8 @@ def instruction(said: Said) -> list[Fact]:
 
 def attitude(said: Said) -> list[Fact]:
     against = said.match(
-        rf"(?:(?:(?:do )?not|used to) {_LIKE}|(?=am not){_FAN}|hate|dislike|detest|can not stand"
+        rf"(?:(?:(?:do )?not|used to) {_LIKE}|(?=am not){_FAN}|hate|dislike|detest|can not (?:stand|handle|bear"
+        r"|tolerate)"
         r"|(?:have )?(?:gone|went) off|stopped (?:liking|enjoying)) (.+)"
     )
     found = against or said.match(rf"(?:{_LIKE}|{_FAN}|would (?:rather|prefer)(?: have)?) (.+)")
@@ -89,7 +96,9 @@ def attitude(said: Said) -> list[Fact]:
     liked, *rival = pattern(r" (?:over|rather than|instead of|to(?= \w+$)) ").split(found[1], maxsplit=1)
     if rival and said.changed and not set(content(rival[0])) <= set(content(liked)):
         return [Fact("likes", normal(liked)), withdrawn("likes", rival[0])]
-    return [Fact("likes", normal(found[1]))]
+    words = set(content(found[1])) if said.changed and not said.adds and "prefer" in said.text else set()
+    rivals = sorted(rival for rivals in known.RIVALS if rivals & words for rival in rivals - words)
+    return [Fact("likes", normal(found[1])), *(withdrawn("likes", rival) for rival in rivals)]
 
 
 def switch(said: Said) -> list[Fact]:
@@ -97,7 +106,9 @@ def switch(said: Said) -> list[Fact]:
     found = (
         said.match(rf"{verbs}(?: [\w ]{{1,30}}?)? from (?P<old>.+?) to (?P<new>.+)")
         or said.match(rf"{verbs}(?: (?:the|our|my) \w+| everything)? to (?:using )?(?P<new>.+?)(?: from (?P<old>.+))?$")
-        or said.match(r"(?:have )?(?:replaced|swapped|traded|ditched|dropped) (?P<old>.+?) (?:with|for) (?P<new>.+)")
+        or said.match(
+            r"(?:have )?(?:replaced|swapped|traded(?: in)?|ditched|dropped) (?P<old>.+?) (?:with|for) (?P<new>.+)"
+        )
         or said.match(r"(?:use|am using|drink|drive|take) (?P<new>.+?) instead of (?P<old>.+)")
     )
     if not found or not normal(found["new"]) or PRONOUN.match(found["new"]):
@@ -105,14 +116,15 @@ def switch(said: Said) -> list[Fact]:
     new = tool(found["new"], True) or choice(found["new"])
     if not new and not found["old"]:
         return []
-    new = new or Fact("uses", normal(found["new"]))
-    gone = given_up(found["old"] or "")
-    return [new, *(old for old in gone if not set(old.value.split()) <= set(new.value.split()))]
+    return [new or Fact("uses", normal(found["new"])), *given_up(found["old"] or "")]
 
 
 def given_up(thing: str) -> list[Fact]:
     """Retracts each way in which someone may have said that they had it."""
     if not normal(thing) or PRONOUN.match(thing):
         return []
-    option = tool(thing, False) or choice(thing)
-    return [withdrawn(option.attribute, option.value)] if option else [withdrawn(way, thing) for way in _WAYS_OF_HAVING]
+    if option := tool(thing, False) or choice(thing):
+        return [withdrawn(option.attribute, option.value)]
+    # The first is the one that is shown, and that taking the thing up again supersedes.
+    likeliest = next((way for way, things in _LIKELIEST.items() if things.search(thing)), "has")
+    return [withdrawn(way, thing) for way in sorted(_WAYS_OF_HAVING, key=lambda way: way != likeliest)]

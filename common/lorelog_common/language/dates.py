@@ -39,7 +39,10 @@ _UNSPACED_DAYS = {
 }
 _STEPS = {"last": -1, "this past": -1, "this": 0, "next": 1, "this coming": 1}
 _STEP = "this past|this coming|last|this|next"
-_FUTURE = pattern(r"\b(?:will|going to|gonna|plan\w*|due|deadline|upcoming|until|by|(?:moved|pushed|\w+ed) to)\b|'ll\b")
+_FUTURE = pattern(
+    r"\b(?:will|going to|gonna|plan\w*|due|deadline|upcoming|until|by|(?:moved|pushed|\w+ed) to)\b|'ll\b"
+    r"|(?:'m|\bam|'re|\bare) (?:starting|flying|leaving|moving|meeting|visiting|getting)\b"
+)
 _PLAIN_ADVERB = pattern(r"(?<!\w)(?:since|until|till|by|from|for|of|before|after|than|to|is|was|due|starting) $")
 
 

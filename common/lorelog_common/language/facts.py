@@ -10,7 +10,10 @@ ANY = "*"
 
 @dataclass(frozen=True)
 class Fact:
-    """The fields of the same names in a claim. A clause's first fact carries its text, and any others only retract."""
+    """The fields of the same names in a claim. A clause's first fact carries its text, and any others only retract.
+
+    Those others concern what was said before, so in a conversation they apply first.
+    """
 
     attribute: str
     value: str

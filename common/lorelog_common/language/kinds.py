@@ -25,13 +25,15 @@ _PREFERS = pattern(
     r"|\b(?:in general|generally|as a rule),? i want\b|\b(?:my (?:top |number one )?priority|objection to|bias against"
     r"|disdain for)\b"
     r"|\bi (?:\w+ly |must |try to )(?:avoid|follow an? (?:\S+ ){0,4}diet)"
-    r"|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting|confusing|overwhelming"
+    r"|\bmore of an? \w+ person|\bnot my (?:thing|cup of tea)\b|\bi find .{3,80} (?:boring|annoying|distracting"
+    r"|confusing|overwhelming"
     r"|stressful|unappealing)"
 )
 _LASTING = pattern(
     r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+"
     r"|blood type|wheelchair"
-    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|epipen|pacemaker|chronic|was born|birthday is|date of birth"
+    r"|colou?r[- ]?blind|deaf|dyslexi\w+|adhd|autis\w+|insulin|epipen|pacemaker|chronic|was born|birthday is"
+    r"|date of birth"
     r"|my name is"
     r"|my name's"
     r"|native (?:language|speaker)|mother tongue|left-handed|pronouns|grew up in|passed away|kosher|halal)\b"

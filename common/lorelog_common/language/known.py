@@ -18,7 +18,7 @@ TOOLS = _by_member(
         "bundler": "webpack vite rollup esbuild",
         "database": "postgres postgresql mysql mariadb sqlite mongodb mongo dynamodb cockroachdb",
         "cloud": "aws gcp azure heroku vercel netlify hetzner digitalocean",
-        "ci": "jenkins circleci travis buildkite",
+        "ci": "githubactions gitlabci jenkins circleci travis buildkite",
         "code host": "github gitlab bitbucket",
         "tracker": "jira trello asana",
         "operating system": "windows macos mac linux ubuntu fedora debian",
@@ -52,6 +52,7 @@ CHOICES = [
         ("temperature scale", r"\b(celsius|fahrenheit)"),
         ("clock", r"\b(12|24)[- ]hour(?: \w+)?"),
         ("reply language", rf"\b(?:answer|repl|respon|write|speak|talk)\w*(?: to me)? in ((?:\w+ )?(?:{LANGUAGES}))"),
+        ("reply language", rf"\b(?:(?:go|switch)(?: back)? to|stick to) ({LANGUAGES})$"),
         ("reply length", r"\b(short|brief|concise|long|detailed)(?:er)?(?:,? \w+)? (?:answers|replies|responses)"),
         ("reply length", r"\b(?:answers|replies|responses) (short|brief|concise|long|detailed)"),
         (
@@ -63,6 +64,12 @@ CHOICES = [
     )
 ]
 """Preferences in which choosing one option gives up the others."""
+
+RIVALS = [
+    wordset(rivals)
+    for rivals in ("tea coffee", "train plane flying bus driving", "email call text slack", "morning afternoon evening")
+]
+"""One can like all of a set, but "I prefer this one now" withdraws the others."""
 
 SAME_CHOICE = {"brief": "short", "concise": "short", "long": "detailed", "sms": "text", "e-mail": "email"}
 
@@ -99,7 +106,7 @@ JOBS = (
 )
 
 _HABITS = wordset(
-    "attend bake bike build buy climb coach collect commute cook cycle dance deploy drink drive earn eat fly follow "
+    "attend bake bike build buy climb coach collect commute cook cycle dance deploy do drink drive earn eat fly follow "
     "go host keep knit lead learn listen live maintain manage meditate meet mentor own paint pay play practice read "
     "release rent ride run sell send ship shop sing sleep smoke speak study subscribe support swim take teach train "
     "travel use vape volunteer wake walk watch wear work write"

@@ -25,7 +25,8 @@ def residence(said: Said) -> list[Fact]:
     moved = said.name(r"(?:have )?(?:moved|relocated|made the move)(?: back| over| house)?(?: from [\w ,]{1,30}?)? to ")
     moved = moved or said.name(r"(?:have )?left [\w ]{1,30} and (?:moved to|live in|settled in) ")
     place = moved or said.name(
-        r"(?:live|reside|am (?:living|based|located|settled)|have (?:been living|lived(?=.* for )|settled)|settled) in "
+        r"(?:live|reside|rent an? (?:flat|apartment|room|house)|am (?:living|based|located|settled)"
+        r"|have (?:been living|lived(?=.* for )|settled)|settled) in "
     )
     other = (
         r".*\b(?:team|department|plan|tier|repo|branch|when i was|as a (?:kid|child)|and (?:left|then)|for (?:college"
@@ -50,7 +51,7 @@ def employer(said: Said) -> list[Fact]:
     ):
         return [withdrawn("employer")]
     firm = said.name(
-        r"(?:(?:work|am working|am employed|have (?:worked|been working)|(?:have )?started(?: working)?)"
+        r"(?:(?:work|am working|am starting|am employed|have (?:worked|been working)|(?:have )?started(?: working)?)"
         rf"(?: as an? [\w ]{{1,30}}?)?|(?:have )?(?:got|started|took|accepted|landed|have) {_POST}|(?:got|was) hired"
         rf"|(?:have )?(?:switched|changed) jobs(?: and work)?|am (?:an?|the) {_JOB}) "
         r"(?:at|for|by|with(?<=job with)|to(?<=jobs to)) "
@@ -102,10 +103,16 @@ def identity(said: Said) -> list[Fact]:
         return [Fact("called", normal(name), True)]
     if found := said.match(r"(?:am|(?:have )?got) (married|single|divorced|engaged|widowed)$"):
         return [Fact("marital status", found[1].lower(), True)]
+    if name := said.name(r"(?:am|(?:have )?started) dating "):
+        return [Fact("dating", normal(name), said.changed)]
+    if said.match(r"(?:have )?(?:broke|broken|split) up(?: with (?-i:[A-Z])\w+)?$"):
+        return [withdrawn("dating")]
     if found := said.match(r"am (?:in|on) ((?:[ecmp][sd]?t|[cew]es?t|ist|jst|bst|aest|utc|gmt)(?:[+-]\d+)?)$"):
         return [Fact("timezone", normal(found[1]), True)]
     moved = r"(?:have )?(?:upgraded|downgraded|switched|moved)(?: from .{1,30})? to"
-    if found := said.match(rf"(?:am (?:on|in)|({moved})) (?:the )?([\w+/ -]{{1,30}}) (plan|tier|team|time ?zone)$"):
+    if found := said.match(
+        rf"(?:am (?:on|in)|({moved})) (?:the )?([\w+/ -]{{1,30}}) (plan|tier|team|shift|time ?zone)$"
+    ):
         sole = found[3] != "team" or said.changed or bool(found[1])
         return [Fact(found[3].lower().replace(" ", ""), normal(found[2]), sole)]
     if found := said.match(r"am (?:an? )?(gold|silver|platinum|bronze|diamond|regular) member$"):
@@ -114,9 +121,12 @@ def identity(said: Said) -> list[Fact]:
 
 
 def count(said: Said) -> list[Fact]:
-    found = said.match(rf"(?:have got|have|own|manage|am (?:up|down) to) (?:a total of |about )?({NUMBER}) ([a-z].*)")
+    found = said.match(
+        rf"(?:have got|have|own|manage|am (?:up to|down to|at)) (?:a total of |about )?({NUMBER}) ([a-z].*)"
+    )
     if not found or pattern(
-        r"(?:.* (?:i|that|to)|more|other|new|of|questions?|things?|(?:minute|hour|day|week)s?)\b"
+        r"(?:.* (?:i|that|to)|more|other|new|of|(?:question|thing|error|bug|warning|failure|issue)s?|(?:minute|hour"
+        r"|day|week)s?)\b"
     ).match(found[2]):
         return []
     thing = (
@@ -137,6 +147,8 @@ def habit(said: Said) -> list[Fact]:
     owned = pattern(r"(?:an?|no) (?!(?:\w+ )?(?:question|problem|issue|feeling|idea|bug|error))")
     if found[1] == "have" and (ended or owned.match(thing)):
         verb = "own"
+    if verb == "do" and pattern(r"(?:have|not|want|need|think|know|like|love|feel)\b").match(thing):
+        return []
     if verb is None or (found[1] == "going" and not ended):
         return []
     if verb in ("use", "run") and (option := tool(thing, said.changed and not said.adds) or choice(thing)):
@@ -144,21 +156,30 @@ def habit(said: Said) -> list[Fact]:
     attribute = "has" if verb == "own" else third_person(verb)
     if ended or thing.startswith("no "):
         bare = verb in ("smoke", "drive", "run", "swim", "cycle", "paint", "teach", "volunteer", "climb", "vape")
-        return [withdrawn(attribute, thing.removeprefix("no "))] if normal(thing) or bare else []
+        ends = [withdrawn(attribute, thing.removeprefix("no "))] if normal(thing) or bare else []
+        figures, frame = _figures(thing)
+        return ends if frame or not ends else [*ends, withdrawn(f"{attribute} when", figures)]
     replaces = said.changed and not said.adds
     if verb == "drive" and thing.startswith(("a ", "an ")):
         return [Fact(attribute, normal(thing), replaces)]
-    # "I run 5 km a day" and "I run 8 km a day" differ only in their figure.
-    words = content(thing)
-    if figures := [word for word in words if known.FIGURE.fullmatch(word)]:
-        frame = [word for word in words if word not in figures and word not in ("on", "every", "each", "per", "and")]
-        return [Fact(" ".join([attribute, *frame]), " ".join(figures), replaces)]
-    return [Fact(attribute, " ".join(words) or "yes")]
+    figures, frame = _figures(thing)
+    if figures and not frame:
+        return [Fact(f"{attribute} when", figures, replaces)]
+    # "I run 8 km a day now" replaces what differed from it only in its figure.
+    return [Fact(attribute, normal(thing) or "yes"), *([withdrawn(attribute, frame)] if figures and replaces else [])]
+
+
+def _figures(text: str) -> tuple[str, str]:
+    """Its numbers and weekdays, and its other words."""
+    words = [word for word in content(text) if word not in ("on", "every", "each", "per", "and")]
+    figures = [word for word in words if known.FIGURE.fullmatch(word)]
+    return " ".join(figures), " ".join(word for word in words if word not in figures)
 
 
 def parting(said: Said) -> list[Fact]:
     gone = said.match(
-        r"(?:have )?(?:sold|gave up|given up|quit|cut out|got rid of|gave away|cancell?ed|dropped(?! off| by)|ditched"
+        r"(?:have )?(?:sold|(?:gave|given) up(?: on)?|quit|cut out|got rid of|gave away|cancell?ed|dropped(?! off| by)"
+        r"|ditched"
         r"|(?:am|went) off(?! to))"
         r" (?:(?:my|our|the) (?:old )?)?(.+)"
     )

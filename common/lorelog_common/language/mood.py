@@ -34,7 +34,8 @@ _OPENER = pattern(
 )
 _VERBS = (
     "add|address|analy[sz]e|answer|apply|ask|assume|avoid|be|book|build|calculate|call|cancel|change|charge|check|cite"
-    "|clean|commit|compare|confirm|contact|continue|convert|create|debug|default|delete|deploy|describe|do|draft|edit"
+    "|clean|commit|compare|confirm|contact|continue|convert|create|debug|default|delete|cut|drop|tone|spare|lose|limit"
+    "|deploy|describe|do|draft|edit"
     "|ensure|explain|explore|find|fix|follow|format|generate|get|give|go|help|implement|include|install|keep|leave|let"
     "|let's|list|look|make|mention|merge|move|open|pick|plan|prefer|print|proceed|provide|push|put|read|recommend"
     "|refactor|refer|remember|remind|remove|rename|reply|respond|review|rewrite|run|schedule|search|send|set|share|show"
@@ -49,7 +50,8 @@ _ASKS_YOU = pattern(
     r"(?:can|could|would|will) you\b|(?:i|we) (?:would like|want|need|would love) you to\b|you (?:should|must"
     r"|need to)\b"
     r"|i would (?:prefer|rather)(?: it)?(?: if| that)? you\b|no need to\b"
-    r"|i (?:was|am) (?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help|assistance|advice)"
+    r"|i (?:was|am) (?:just )?(?:wondering|hoping you)|i wonder\b|i (?:need|could use) (?:some |your )?(?:help"
+    r"|assistance|advice)"
 )
 _QUESTION = pattern(
     r"(?:what|how|why|where|who|which|when)(?: (?!i\b|we\b|my\b|it\b|s?he\b|they\b|you\b)\w+)? (?:is|are|was|were|do"
@@ -63,7 +65,8 @@ _SUPPOSES = pattern(
     r"|say (?:that )?(?:i|we)|in theory|were i|had i|role-?play|act as|you are (?:now )?an?|maybe|perhaps|i wish)\b"
 )
 _UNREAL = pattern(
-    r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) might\b|\bhypothetical|\b(?:just kidding"
+    r"\bif (?:i|we) (?:were|was|had|could|ever|\w+ed|won|got)\b|\b(?:i|we) (?:might|would probably)\b|\bhypothetical"
+    r"|\b(?:just kidding"
     r"|jk)\b"
 )
 _STANDING = pattern(
@@ -78,9 +81,11 @@ _LAYS_DOWN = pattern(
     r"|thought|seen|knew|tried|here|good|great|happy"
     r"|an? |\w+ed\b|\w+ing\b)"
     r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
+    r"|i (?:want|would like|need) (?:all|every) (?!of |the |my )\w+ (?:\w+ )?(?:in|to|as)\b"
+    r"|(?:tabs|spaces|metric|imperial|celsius|fahrenheit|(?:single|double) quotes),? not "
     r"|i (?:\w+ly )?(?:hate|dislike|prefer|like|do not like|can not stand)(?: it)? when you\b"
     r"|you (?:can|may) .{3,60} (?:again|now)\W*$|(?:you do not (?:need|have) to|no need to) .{3,80} any ?more"
-    r"|stop (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
+    r"|(?:stop|quit) (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
     r"|(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|explanations|commit messages|comments|summaries)"
     r"|be (?:more )?(?:brief|concise|direct|blunt|terse)|no (?:more )?(?:emojis?|bullet points|jargon|small talk)"
     r"|(?:do not|avoid) (?:use|using|suggest|suggesting|recommend|call me|add|mention|apologi[sz]e)"
@@ -91,7 +96,7 @@ _LAYS_DOWN = pattern(
     r"(?-i:[A-Z])|(?:only )?(?:contact|reach) me (?:by|via|only))"
 )
 _LEAD_IN = pattern(
-    r"(?:(?:from now on|from here on|going forward|in (?:the )?future|by default|as a rule),? "
+    r"(?:(?:from now on|from here on(?: out| in)?|going forward|in (?:the )?future|by default|as a rule),? "
     r"|(?:if|when|whenever|every time|each time|before|after|next time|for|in|on|unless)\b[^,]{0,120}, )"
 )
 _RULE = pattern(
@@ -133,7 +138,9 @@ def mood(clause: str) -> Mood:
     directed = commands or _ASKS_YOU.match(main)
     polite = pattern(r"(?:can|could|would) you (?:please )?").match(main)
     rule = _LAYS_DOWN.match(main, polite.end() if polite else 0)
-    habit = lead_in and pattern(r"from now|going forward|(?:when|if) i (?:ask|say)|whenever you").match(text)
+    habit = lead_in and pattern(
+        r"from now|going forward|(?:when|if) i (?:ask|say|paste|send|give|share|write|mention)|whenever you"
+    ).match(text)
     standing = rule or (directed and _STANDING.search(text)) or (habit and not asked)
     if (
         standing

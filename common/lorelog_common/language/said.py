@@ -18,7 +18,8 @@ _FILLER = pattern(
     rf"|by the way|btw|though$|please$|a lot(?! of)|as well|too$|{'|'.join(sorted(ADVERBS - {'never'}))})\b"
 )
 _WHEN_FIRST = pattern(
-    r"^(?:(?:as of|since|starting|last|this|after) [^,]{1,25}, |(?:yesterday|today|last \w+),? |(?:it )?turns out"
+    r"^(?:(?:as of|since|starting|last|this|after) [^,]{1,25}, |(?:as of |since )?(?:yesterday|today"
+    r"|(?:last|this) \w+),? (?=i |we |my |our |the )|(?:it )?turns out"
     r"(?: that)?,? )"
 )
 _HOW_OFTEN_FIRST = pattern(r"^((?:on|every|most) \w+(?: \w+)?),? ((?:i|we) .+)")

@@ -26,6 +26,12 @@ def describe(text: str, *, subject: str, said: datetime) -> list[Claim]:
     found = facts_of(text[:start], text[start:], instruction) if len(spans) == 1 else []
     own = subject.lower() + ": "
     found = [Fact(f.attribute.removeprefix(own), f.value, f.single_valued, f.retracts) for f in found]
+    # Here the first claim applies first, so none of the others may withdraw it.
+    found[1:] = [
+        f
+        for f in found[1:]
+        if f.attribute != found[0].attribute or not set(f.value.split()) <= set(found[0].value.split())
+    ]
     made = claims(text, found, subject=subject, said=said, instruction=instruction)
     made[0].text = resolve(text, said).text
     return made

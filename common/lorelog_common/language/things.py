@@ -36,7 +36,7 @@ _AMOUNT = pattern(
     rf"(?!\w+ of (?:the|my|those)\b)(?:next )?(?:[$€£v]?{NUMBER}\b|\d|{'|'.join(MONTHS + WEEKDAYS)}|noon)"
 )
 _NO_THING = pattern(
-    r"\b(?:i|we|you|he|she|they|that|who|which|thing|part|best|worst|problem|issue|reason|answer|error)\b"
+    r"\b(?:i|we|you|he|she|they|that|who|which|thing|part|best|worst|problem|issue|reason|answer|result|output|error)\b"
 )
 _OF_SEVERAL = pattern(
     r"\b(?:reservation|booking|order|ticket|flight|confirmation|appointment|meeting|son|daughter|sister|brother|friend"
@@ -56,8 +56,8 @@ _SAME = {
 
 
 def named_attribute(said: Said) -> list[Fact]:
-    if found := said.match(r"((?-i:[A-Z])\w+) is (?:my )?home$"):
-        return [Fact("residence", normal(found[1]), True)]
+    if found := said.match(r"((?-i:[A-Z])\w+) is (?:my )?home$|(?:my |our )?home is (?:in )?((?-i:[A-Z])[\w ]+)$"):
+        return [Fact("residence", normal(found[1] or found[2]), True)]
     found = next((found for form in _FORMS if (found := form.match(said.text))), None)
     if not found or _NO_THING.search(found["thing"]) or PRONOUN.match(found["thing"]):
         return []
@@ -69,7 +69,8 @@ def named_attribute(said: Said) -> list[Fact]:
     if value.startswith("not "):
         return [withdrawn(attribute, _LEAD.sub("", value[4:]))] if parts["whose"] and normal(value[4:]) else []
     noun, amount = attribute.split()[-1], bool(_AMOUNT.match(value))
-    named = bool(re.match(r"[A-Z]|\S*[\d@/_]", value)) and not stated.startswith(("in ", "at ", "on "))
+    named = bool(re.match(r"(?:an? )?i?[A-Z]|\S*[\d@/_]", value))
+    named = named and (noun == "office" or not stated.startswith(("in ", "at ", "on ")))
     sole = "favorite" in attribute or noun in known.WORD_VALUED or (noun in known.ONE_AT_A_TIME and (named or amount))
     changed = said.changed or bool(parts.get("move"))
     whose = (parts["whose"] or "").lower()

@@ -55,4 +55,4 @@ def _claims(conversation: Conversation, turn: Turn, statement: Statement, scores
     made[0].salience = max(scores[piece].telling for piece in statement.pieces)
     for claim in made:
         claim.source.seq, claim.source.quote = turn.seq, statement.quote
-    return made
+    return [*made[1:], made[0]]

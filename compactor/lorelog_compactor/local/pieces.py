@@ -36,6 +36,7 @@ _SECOND_PREDICATE = pattern(
     r",? (?:and|but) (?=(?:also |now |still |currently )?(?:am|have|work|live|love|like|prefer|hate|speak|drive|own|use"
     r"|study|teach|don't|do not|never|moved|joined|started|got) )"
 )
+_NOW_IN = pattern(r"(?:i'm|i am|we're|we are) (?:now )?in ([\w ]{2,30})")
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
     r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore"
@@ -95,7 +96,9 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
     facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
-    if detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
+    if (place := _NOW_IN.match(straight(text))) and "moved" in message[max(0, start - 40) : start]:
+        yield replace(piece, facts=tuple(facts_of("", f"I moved to {place[1]}", instruction=False)))
+    elif detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
         stated = f"My {detail[1]} is {'now ' if kind is Mood.REQUEST else ''}{detail[2]}"
         yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
     elif kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):

@@ -54,6 +54,8 @@ def _of_task(scores: Scores) -> list[Piece]:
 
 def _of_chat(scores: Scores) -> list[Piece]:
     def stands(piece: Piece, worth: Worth) -> bool:
+        if any(letter.isdigit() for fact in piece.facts for letter in fact.value):
+            return True
         slight = len(piece.text.split()) <= _REMARK
         return max(worth.durable, (worth.telling + worth.durable) / 2 if slight else worth.telling) >= ENOUGH
 

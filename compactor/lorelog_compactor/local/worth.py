@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lorelog_common.language import foreign
+from lorelog_common.language.kinds import is_lasting
 from lorelog_common.language.known import ONE_AT_A_TIME
 from lorelog_common.language.mood import is_convention
 from lorelog_common.language.statements import facts_of
@@ -46,7 +47,7 @@ def worth(piece: Piece, model: MiniLM) -> Worth:
         return _NOTHING
     if foreign.is_foreign(piece.text):  # The sentence model reads English only.
         return _UNJUDGED if piece.facts or foreign.is_worth_keeping(piece.text) else _NOTHING
-    if piece.certain or piece.instruction or _is_rule(piece) or _is_update(piece):
+    if piece.certain or piece.instruction or _is_rule(piece) or _is_vital(piece) or _is_update(piece):
         return _SURE
     if " " not in piece.text or _COURTESY.fullmatch(piece.text):
         return _NOTHING
@@ -64,6 +65,10 @@ def as_meant(piece: Piece, model: MiniLM) -> Piece:
 def _chances(piece: Piece, model: MiniLM) -> list[float]:
     logits = weights() @ np.append(features(piece, model.embed([piece.text])[0]), np.float32(1))
     return [round(float(chance), 3) for chance in 1 / (1 + np.exp(-logits))]
+
+
+def _is_vital(piece: Piece) -> bool:
+    return bool(_OWN.match(piece.text)) and is_lasting(piece.text)
 
 
 def _is_rule(piece: Piece) -> bool:
