@@ -21,6 +21,7 @@ _CUTTABLE = (
     pb.PLACEMENT_KIND_SLOT,
     pb.PLACEMENT_KIND_SUMMARY,
 )
+_LEAST_SAVING = 10
 _CHARS_PER_TOKEN = 6  # more than the estimate gives any text
 
 
@@ -28,32 +29,40 @@ def shortened(
     renderer: Renderer, blocks: Sequence[Block], room: int, cost: Callable[[Sequence[Block]], int]
 ) -> list[Block]:
     """Cuts the longest outputs until the blocks fit, or can be cut no more. What people said is never cut."""
-    best = [_cut(renderer, block, SHORTEST) for block in blocks]
+    sizes = [_cuttable(renderer, block) for block in blocks]
+
+    def cut_to(max_chars: int) -> list[Block]:
+        return [_cut(renderer, block, whole, max_chars) for block, whole in zip(blocks, sizes, strict=True)]
+
+    best = cut_to(SHORTEST)
     low, high = SHORTEST, room * _CHARS_PER_TOKEN if cost(best) <= room else 0
     while high - low > low // 20:
         middle = (low + high) // 2
-        trial = [_cut(renderer, block, middle) for block in blocks]
-        if cost(trial) <= room:
+        if cost(trial := cut_to(middle)) <= room:
             best, low = trial, middle
         else:
             high = middle
     return best
 
 
-def _cut(renderer: Renderer, block: Block, max_chars: int) -> Block:
+def _cuttable(renderer: Renderer, block: Block) -> dict[int, int]:
+    """The tokens of each placement that may be cut, by position."""
+    return {
+        at: renderer.block([placement]).tokens
+        for at, placement in enumerate(block.placements)
+        if placement.kind in _CUTTABLE and not renderer.transcript.event(placement.seq).message.pinned
+    }
+
+
+def _cut(renderer: Renderer, block: Block, sizes: dict[int, int], max_chars: int) -> Block:
     placements = list(block.placements)
-    for at, placement in enumerate(placements):
-        if placement.kind in _CUTTABLE and not renderer.transcript.event(placement.seq).message.pinned:
-            shorter = Placement()
-            shorter.CopyFrom(placement)
-            shorter.max_chars = max_chars
-            if renderer.block([shorter]).tokens < _whole_tokens(renderer, block, placement) - 10:
-                placements[at] = shorter
-    return renderer.block(placements)
-
-
-def _whole_tokens(renderer: Renderer, block: Block, placement: Placement) -> int:
-    return block.tokens if len(block.placements) == 1 else renderer.block([placement]).tokens
+    for at, whole in sizes.items():
+        shorter = Placement()
+        shorter.CopyFrom(placements[at])
+        shorter.max_chars = max_chars
+        if renderer.block([shorter]).tokens < whole - _LEAST_SAVING:
+            placements[at] = shorter
+    return renderer.block(placements) if sizes else block
 
 
 def digest(renderer: Renderer, evicted: Sequence[Block], room: int) -> list[Block]:
