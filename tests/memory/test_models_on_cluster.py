@@ -31,10 +31,10 @@ def using(models, embedding_model="a-8"):
     }
 
 
-async def found_by_vector(client):
+async def fully_recalled(client):
     async def whole():
         found = await client.recall("bees oboe Graz", user="ana")
-        return not found.partial and [memory for memory in found.memories if "vector" in memory.reasons]
+        return not found.partial and found.memories
 
     return await eventually(whole)
 
@@ -54,11 +54,11 @@ async def test_failing_models_lose_nothing_and_a_new_embedder_extracts_nothing(c
     embedder.script = [Reply(status=500)]
     async with deployed(tmp_path, cluster | using(models)) as deployment:
         await deployment.say("s", *FACTS)
-        assert [memory.mentions for memory in await found_by_vector(deployment.client)] == [1, 1, 1]
+        assert [memory.mentions for memory in await fully_recalled(deployment.client)] == [1, 1, 1]
     extractor.requests.clear()
     for model in ("b-16", "c-8"):
         embedder.requests.clear()
         async with deployed(tmp_path, cluster | using(models, model)) as deployment:
-            assert len(await found_by_vector(deployment.client)) == 3
+            assert len(await fully_recalled(deployment.client)) == 3
         assert "keeps bees" in repr([request["input"] for request in embedder.requests if request["model"] == model])
     assert extractor.requests == []

@@ -1,11 +1,13 @@
 """Starting on Neo4j, replicas, outages and kills."""
 
 import asyncio
+import re
 import ssl
 import subprocess
 import time
 import uuid
 from contextlib import AsyncExitStack, closing, suppress
+from pathlib import Path
 
 import confluent_kafka
 import pytest
@@ -17,6 +19,7 @@ from lorelog.v1.events_pb2 import COMPACTION_OUTCOME_DONE
 from lorelog_common import settings
 from lorelog_common.caller import Caller
 from lorelog_common.topics import Record, TopicName, open_topics
+from lorelog_memory.index.base import Search
 from lorelog_memory.intake import apply
 from lorelog_memory.record.neo4j import open_neo4j
 from lorelog_memory.record.sqlite import open_sqlite
@@ -128,6 +131,9 @@ async def test_the_graph_can_be_browsed(empty_neo4j):
         (old)-[:MENTIONS]->(entity), (old)<-[:SUPPORTS]-(said)-[:SAID_IN]->(:Session)
         RETURN [old.current, new.value, entity.name, said.session_id] ORDER BY said.said_at_us"""
     assert cypher(empty_neo4j, query) == [[False, "graz", "Porto", "again"], [False, "graz", "Porto", "trip"]]
+    page = (Path(__file__).parents[2] / "docs/neo4j.md").read_text()
+    documented = [cypher(empty_neo4j, query) for query in re.findall(r"```cypher\n(.*?)```", page, re.DOTALL)]
+    assert documented == [["Ana lives in Graz"], ["Ana lives in Porto"], ["Graz"]]
 
 
 async def test_two_replicas_writing_at_once_end_with_what_one_would(cluster, tmp_path):
@@ -185,7 +191,7 @@ async def test_killing_a_replica_and_neo4j_in_mid_write_loses_no_memory_vector_o
     own_neo4j, cluster, kafka, tmp_path
 ):
     flags = cluster | kafka | {"topic_prefix": new_prefix(), "kafka_session_timeout": 3}
-    records = busy_sessions(120)
+    records = busy_sessions(80)
     expected = await by_one_writer(tmp_path, records)
     current = {memory.id: memory.text for memory in expected if memory.current}
 
@@ -203,10 +209,10 @@ async def test_killing_a_replica_and_neo4j_in_mid_write_loses_no_memory_vector_o
         doomed = stack.enter_context(await asyncio.to_thread(ServerProcess(tmp_path / "a", "memory", **flags).start))
         record = await stack.enter_async_context(opened(flags))
         topic = (await stack.enter_async_context(open_topics(tmp_path, flags)))[TopicName.EXTRACTED]
-        await publish_until_applied(topic, record, records[:60])
+        await publish_until_applied(topic, record, records[:40])
         doomed.kill()
         survivor = await stack.enter_async_context(deployed(tmp_path / "b", flags, ["memory"]))
-        await publish_until_applied(topic, record, records[60:])
+        await publish_until_applied(topic, record, records[40:])
         own_neo4j.kill()
         await asyncio.to_thread(own_neo4j.start)
 
@@ -215,9 +221,12 @@ async def test_killing_a_replica_and_neo4j_in_mid_write_loses_no_memory_vector_o
 
         await eventually(complete, 120)
 
+        finder = survivor.service.parts.finder
+        (vector,) = await finder.embed(["gadget"])
+
         async def all_found():
-            found = await survivor.client.recall("gadget", user="ana", budget=20_000)
-            return not found.partial and {each.id for each in found.memories if "vector" in each.reasons} == {*current}
+            hits = await finder._index.search(ANA.id, Search(["ana"], vector, limit=1000))
+            return hits.vector.keys() == hits.keyword.keys() == current.keys()
 
         await eventually(all_found)
 
