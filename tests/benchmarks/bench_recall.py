@@ -8,7 +8,6 @@ PYTHON is an interpreter with `pip install mem0ai onnxruntime "tokenizers<1" msg
 LoCoMo's, from the folder LORELOG_DATASETS.
 """
 
-# ruff: noqa: E402
 import asyncio
 import json
 import os

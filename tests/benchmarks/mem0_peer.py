@@ -13,10 +13,10 @@ folder, root = sys.argv[1], Path(__file__).parents[2]
 sys.path[:0] = [str(root / "sdk"), str(root / "common")]
 os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": folder}
 
-from mem0 import Memory  # noqa: E402
-from mem0.utils.factory import EmbedderFactory, LlmFactory  # noqa: E402
+from mem0 import Memory
+from mem0.utils.factory import EmbedderFactory, LlmFactory
 
-from lorelog_common.models import DIMENSIONS, ModelSettings, minilm  # noqa: E402
+from lorelog_common.models import DIMENSIONS, ModelSettings, minilm
 
 
 class SameEmbedder:
@@ -40,3 +40,4 @@ for line in sys.stdin:
             assert memory.search(text, filters={"user_id": user})["results"]
         seconds.append(time.perf_counter() - began)
     print(json.dumps(seconds), flush=True)
+memory.vector_store.client.close()

@@ -108,6 +108,25 @@ async def test_a_date_in_the_query_picks_what_was_said_or_happened_then(record, 
         assert (texts(found)[0], found.hits[0].reasons["time"] > 0) == (f"Ana cooked {dish}", True)
 
 
+async def test_a_request_for_today_is_not_about_what_was_said_today(record, finder, ana):
+    await tell(record, ana, claim("Ana is vegetarian", day=-90), "Ana bought new tyres")
+    assert texts(await ask(finder, ana, "What should I cook today?"))[0] == "Ana is vegetarian"
+    assert texts(await ask(finder, ana, "What did I tell you today?"))[0] == "Ana bought new tyres"
+
+
+async def test_in_one_session_of_unrelated_facts_neither_a_neighbour_nor_a_rule_beats_the_answer(record, finder, ana):
+    answers = {
+        "Do I have kids?": "Ana's daughter Mia is six years old",
+        "Which database do we use?": "Ana uses Postgres 16 for billing",
+        "Which units do I want?": "Ana: Always answer in metric units",
+        "When was I born?": "Ana's birthday is on 3 May",
+        "Can we release on a Friday?": "Ana: Never deploy on Fridays",
+        "Am I married?": "Ana's wife is called Ines",
+    }
+    await say(record, ana, *(claim(text, seq=2 * at + 1) for at, text in enumerate([*answers.values(), *OTHERS])))
+    assert {query: texts(await ask(finder, ana, query, related_only=True))[0] for query in answers} == answers
+
+
 async def test_a_neighbouring_turn_and_a_shared_entity_bring_in_what_does_not_match_itself(record, finder, ana):
     await say(record, ana, *(f"Ana has a relative who keeps a boat number {number}" for number in range(90)))
     await say(
@@ -191,8 +210,10 @@ async def test_a_small_scope_competes_fairly_with_a_large_one(record, finder, an
 
 async def test_what_is_known_or_unrelated_can_be_left_out(record, finder, ana):
     await tell(record, ana, *OTHERS)
-    (cat,) = (await ask(finder, ana, "Any pets?", related_only=True)).hits
-    assert (await ask(finder, ana, "Any pets?", related_only=True, exclude=frozenset({cat.memory.id}))).text == ""
+    found = await ask(finder, ana, "Any pets?", related_only=True)
+    assert (OTHERS[1] in found.text, OTHERS[3] in found.text) == (True, False)
+    known = frozenset(hit.memory.id for hit in found.hits)
+    assert (await ask(finder, ana, "Any pets?", related_only=True, exclude=known)).text == ""
 
 
 async def test_a_fact_is_found_by_the_words_in_which_people_ask_about_its_attribute(record, finder, ana):

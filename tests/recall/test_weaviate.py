@@ -1,6 +1,7 @@
 """What only the index on Weaviate has to get right, on real servers."""
 
 import asyncio
+import random
 import shutil
 import subprocess
 import time
@@ -8,11 +9,14 @@ import time
 import httpx
 import pytest
 
+import lorelog
 from lorelog.errors import SetupError, UnavailableError
 from lorelog_memory.index.base import Mark, Search
+from lorelog_memory.index.embedded import EmbeddedIndex
 from lorelog_memory.index.weaviate.layout import entry_object
 from servers import Weaviate, free_port
 from support.backends import running
+from support.deployments import hosting
 from support.recall import (
     NOW,
     ask,
@@ -236,3 +240,40 @@ async def test_a_vector_that_a_kill_took_comes_back_when_its_entry_is_written_ag
             assert await index.mark(scope) == Mark("epoch")
             await index.apply(scope, entries, (), Mark("epoch", 20, 20))
             assert len((await index.search(scope, Search(vector=vector("item")))).vector) == 20
+
+
+async def test_both_indexes_give_the_same_recall(weaviate, prefix, record, tmp_path):
+    ana, pick = new_user(), random.Random(1)
+    vocabulary = [f"word{letter}{other}" for letter in "bcdfghjk" for other in "lmnpqrt"]
+    said = [" ".join(pick.sample(vocabulary, pick.randint(3, 9))) for _ in range(200)]
+    await say(record, ana, *(claim(text, day=-at / 10, seq=at + 1) for at, text in enumerate(said)))
+    embedded = EmbeddedIndex(tmp_path, "test", 1 << 26)
+    async with (
+        open_weaviate(weaviate, weaviate_prefix=prefix) as remote,
+        finding(record, embedded) as one,
+        finding(record, remote) as other,
+    ):
+        for query in (" ".join(pick.sample(vocabulary, 2)) for _ in range(20)):
+            assert texts(await ask(one, ana, query))[:3] == texts(await ask(other, ana, query))[:3]
+    await embedded.close()
+
+
+def test_a_memory_is_recalled_through_any_replica_and_a_forgotten_user_leaves_the_files(
+    server, neo4j, tenant, tmp_path
+):
+    flags = neo4j | server.flags | {"weaviate_prefix": "Replicas", "weaviate_timeout": 20}
+    with (
+        hosting(tmp_path / "one", **flags) as one,
+        hosting(tmp_path / "other", **flags) as other,
+        lorelog.connect(one.address, tenant=tenant) as writer,
+        lorelog.connect(other.address, tenant=tenant) as reader,
+    ):
+        writer.remember("Ravi's locker is vk5518.", user="ravi")
+        found = reader.recall("Where does he keep his things?", user="ravi")
+        assert (found.memories[0].text, found.partial) == ("Ravi's locker is vk5518.", False)
+        assert files_holding(server.data, b"vk5518")
+        writer.forget(user="ravi")
+        assert not files_holding(server.data, b"vk5518")
+        assert reader.recall("vk5518", user="ravi").memories == []
+        reader.remember("Ravi plays the oboe.", user="ravi")
+        assert [memory.text for memory in writer.recall("oboe", user="ravi").memories] == ["Ravi plays the oboe."]

@@ -14,7 +14,7 @@ from lorelog_app.demo import agent
 
 REQUEST = "I moved to Graz last month. I prefer aisle seats. Book me on the Friday flight to Lisbon."
 OTHER_WAY = "What would the train cost?"
-NEXT_REQUEST = "Find me a flight to Oslo from the city that I moved to."
+NEXT_REQUEST = "Find me a flight to Oslo from where I live, with a seat that I like."
 
 
 class Narrator(Protocol):

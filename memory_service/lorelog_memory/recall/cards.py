@@ -6,13 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from lorelog_common.language.dates import MONTHS, WEEKDAYS
 from lorelog_memory.index.analysis import terms
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\"[^\"]{2,60}\"")
 _NUMBER = re.compile(
     r"(?<![\d-])\d{1,3}(?![\d-])|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|second|third)\b"
 )
-_TIME = re.compile(r"\b(?:ago|last|next|since|years?|months?|weeks?|weekend|recently|just|(?:19|20)\d\d)\b")
+_TIME = re.compile(
+    r"\b(?:ago|last|next|since|years?|months?|weeks?|weekend|recently|just|(?:19|20)\d\d|\d\d?:\d\d|\d+ ?[ap]m|"
+    rf"{'|'.join(name.lower() for name in (*MONTHS, *WEEKDAYS) if name != 'May')}|\d+ may|may \d+)\b"
+)
 _RULE = re.compile(r"(?:^|[:.] )(?:please )?(?:always|never|whenever|from now on)\b")
 
 

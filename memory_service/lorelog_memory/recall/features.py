@@ -1,4 +1,4 @@
-"""What is known of each candidate, as numbers. A feature's name begins with the reason that it counts toward.
+"""What is known of each candidate, as numbers. A feature's name begins with what it counts toward.
 
 Keywords are scored here again, from the candidates alone. So memories from several scopes compare fairly, those that
 came by the graph or as neighbours get a true score too, and no back end's own scoring shows in a rank.
@@ -45,19 +45,19 @@ def describe(pool: Pool) -> Features:
     named = {name: place for place, name in enumerate(question.speakers)}
     place = np.array([named.get(memory.subject, -1) for memory in memories])
     return features | {
-        "keyword.or_vector": np.maximum(keyword, vector),
+        "match.better": np.maximum(keyword, vector),
         **_context(question, memories, keyword, vector, has, shares),
         **_graph(question, memories, cards, match),
         **_time(question, memories),
         "time.asked": times * question.asks_when,
+        "keyword.terms": has @ shares,
         "speaker.named": place >= 0,
         "speaker.named_first": place == 0,
         "content.number_asked": numbers * question.asks_number,
         "content.length": np.log1p(lengths),
         "content.names": np.minimum(names, 3) / 3,
         "content.time": times,
-        "content.rule": rules,
-        "content.news": _news(memories, cards),
+        "packing.rule": rules,
         "content.salience": np.array([memory.salience or _USUAL_SALIENCE for memory in memories]),
         "content.opens_session": 4 / (4 + np.array([memory.latest.seq for memory in memories], float)),
     }
@@ -176,16 +176,6 @@ def _shared_words(question: Question, cards: Sequence[Card], scores: Sequence[fl
     return _scaled(np.array(ties))
 
 
-def _news(memories: Sequence[Memory], cards: Sequence[Card]) -> Column:
-    """The share of its terms that no earlier candidate has. The first to tell of a thing tends to tell most."""
-    news, seen = [0.0] * len(cards), set[str]()
-    for _, row in sorted((memory.said_us, row) for row, memory in enumerate(memories)):
-        before = len(seen)
-        seen.update(cards[row].counts)
-        news[row] = (len(seen) - before) / (len(cards[row].counts) + 1)
-    return np.array(news)
-
-
 def _time(question: Question, memories: Sequence[Memory]) -> Features:
     nothing = np.zeros(len(memories))
     features = {"time.within": nothing, "time.near": nothing, "time.month": nothing}
@@ -195,8 +185,12 @@ def _time(question: Question, memories: Sequence[Memory]) -> Features:
         features["time.month"] = (months == question.month).any(axis=0)
         if question.dates:
             (said, began, ended), (start, end) = moments / _DAY, np.array(question.dates) / _DAY
-            features["time.within"] = ((start <= said) & (said < end)) | ((began < end) & (start < ended))
-            # People tell of a thing soon after it more often than just before.
-            days_off = np.where(features["time.within"], 0, np.maximum(said - end, 3 * (start - said)))
-            features["time.near"] = np.exp(-days_off / 7)
+            overlaps = (began < end) & (start < ended)
+            if question.looks_back:
+                features["time.within"] = overlaps | ((start <= said) & (said < end))
+                # People tell of a thing soon after it more often than just before.
+                days_off = np.where(features["time.within"], 0, np.maximum(said - end, 3 * (start - said)))
+                features["time.near"] = np.exp(-days_off / 7)
+            else:
+                features["time.within"] = overlaps & [memory.happened_until_us > 0 for memory in memories]
     return features

@@ -42,24 +42,26 @@ def pack(memories: Iterable[Memory], budget: int) -> tuple[str, list[Memory]]:
     If the first is too long for the whole budget, its beginning is shown.
     """
     room, misses = budget * _QUARTERS, 0
-    kept: list[tuple[Memory, str]] = []
+    kept: list[Memory] = []
+    lines: list[tuple[int, int, int, str]] = []
     days: set[int] = set()
     for memory in memories:
         text, said = line(memory), day(memory)
         heading = 0 if said in days else _HEADING
         if not kept and not misses and cost(text) + heading > room:
             text = _shortened(text, room - heading) or text
-        if cost(text) + heading <= room:
-            kept.append((memory, text))
+        if (needs := cost(text) + heading) <= room:
+            kept.append(memory)
+            lines.append((said, memory.said_us, memory.position, text))
             days.add(said)
-            room, misses = room - cost(text) - heading, 0
+            room, misses = room - needs, 0
         elif (misses := misses + 1) >= _MISSES:
             break
-    lines, last = [], 0
-    for said, _, _, text in sorted((day(memory), memory.said_us, memory.position, text) for memory, text in kept):
-        lines.append(text if said == last else f"{_heading(said)}{text}")
+    printed, last = [], 0
+    for said, _, _, text in sorted(lines):
+        printed.append(text if said == last else f"{_heading(said)}{text}")
         last = said
-    return "".join(lines).rstrip("\n"), [memory for memory, _ in kept]
+    return "".join(printed).rstrip("\n"), kept
 
 
 @functools.lru_cache(maxsize=4096)

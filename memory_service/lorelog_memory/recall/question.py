@@ -20,6 +20,7 @@ _ASKS_WHEN = re.compile(
 _IDENTIFIER = re.compile(r"(?!(?:19|20)\d\ds?$|\d+[a-z]{1,3}$)(?=.*\d)[a-z\d]{4,}")
 """Not a year, and not a number with its unit."""
 _ASKS_OVERVIEW = re.compile(r"\b(?:summar|overview|recap|timeline|everything|throughout|across|over time|so far)")
+_PAST = re.compile(r"\b(?:did|was|were|had|said|told|happened|(?:have|has) (?:i|we|he|she|they))\b")
 _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|often|old)\b")
 
 
@@ -33,6 +34,8 @@ class Question:
     names: tuple[str, ...]
     """Its words and short phrases, any of which may be an entity."""
     dates: Span | None
+    looks_back: bool
+    """The dates are over, or it asks in the past tense. "What shall I cook today?" is not about what was said today."""
     month: int
     """From 1, if it names a month and no year, or else 0."""
     asks_when: bool
@@ -61,6 +64,7 @@ def read(query: str, now_us: int, speakers: Collection[str] = ()) -> Question:
         tuple(filter(_IDENTIFIER.fullmatch, distinct)),
         _names(text),
         dates,
+        bool(dates and (dates.end <= now_us or _PAST.search(text.lower()))),
         MONTHS.index(month[1]) + 1 if month else 0,
         bool(_ASKS_WHEN.search(text.lower())),
         bool(_ASKS_NUMBER.search(text.lower())),

@@ -18,7 +18,7 @@ from lorelog_memory.rules.decay import strength
 
 REASONS = ("keyword", "vector", "context", "graph", "time", "speaker", "content", "strength", "newer")
 
-_STRENGTH = 0.5
+_STRENGTH = 1.0
 """What a memory loses by fading altogether: enough to settle a close call, and far less than a direct match gives."""
 _IDENTIFIER = 10.0
 """For holding a code that the query gives, such as a booking number. The data sets have too few to fit this."""
@@ -29,8 +29,12 @@ _SAME_TURN = 1.0
 """Once a turn is represented, the rest of it has to be this much better to take more of the budget."""
 _LINE = 10
 """About what a memory's bullet and its share of the headings cost, in characters."""
-_RELATED = 0.2
-"""The similarity below which the default model finds two texts unrelated."""
+_RELATED, _FAINTLY_RELATED, _FAINT_ONES = 0.2, 0.08, 5
+"""By the default model's similarity. Of those that are only faintly related, just the closest few count."""
+_OWN_PART = {
+    **{f"context.{span}_{kind}": f"{kind}.score" for span in ("turn", "session") for kind in ("keyword", "vector")},
+    **{f"context.{span}_terms": "keyword.terms" for span in ("leading_up", "window", "session")},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,24 @@ def fitted_weights() -> Mapping[str, float]:
     return dict(json.loads(resources.files(__package__).joinpath("weights.json").read_text()))
 
 
+def _by_reason(features: Features, weights: Mapping[str, float]) -> Column:
+    """A row for each reason. Where a memory is the best of its own turn or session, that is no merit of its context."""
+    sums: dict[str, Column] = {reason: np.zeros(len(features["match.better"])) for reason in (*REASONS, "packing")}
+    keyword, vector = features["keyword.score"], features["vector.score"]
+    for name, column in features.items():
+        reason = name.partition(".")[0]
+        if reason == "match":
+            sums["keyword"] += weights[name] * column * (keyword > vector)
+            sums["vector"] += weights[name] * column * (keyword <= vector)
+        elif own := _OWN_PART.get(name):
+            part = np.minimum(column, features[own])
+            sums[own.partition(".")[0]] += weights[name] * part
+            sums[reason] += weights[name] * (column - part)
+        elif weights[name]:
+            sums[reason] += weights[name] * column
+    return np.array([sums[reason] for reason in REASONS])
+
+
 class Ranking:
     """A pure function of the pool and the weights."""
 
@@ -54,10 +76,10 @@ class Ranking:
         self._pool, memories = pool, pool.memories
         self._features: Features = describe(pool) if memories else {}
         self._strengths = [strength(memory, pool.now_us) for memory in memories]
-        self._reasons = np.zeros((len(REASONS), len(memories)))
         weights = weights or fitted_weights()
-        for name, column in self._features.items():
-            self._reasons[REASONS.index(name.partition(".")[0])] += weights[name] * column
+        self._reasons = _by_reason(self._features, weights) if memories else np.zeros((len(REASONS), 0))
+        # A standing rule is worth its place in a prompt more often than it is the answer.
+        self._worth_packing = weights["packing.rule"] * self._features.get("packing.rule", np.zeros(0))
         for code in pool.question.identifiers:
             self._reasons[0] += [_IDENTIFIER * (code in card(searchable(memory)).counts) for memory in memories]
         self._reasons[-2] = _STRENGTH * np.array(self._strengths)
@@ -69,7 +91,7 @@ class Ranking:
         memories = self._pool.memories
         if not memories:
             return
-        worth = self._scores - np.log([len(memory.text) + _LINE for memory in memories])
+        worth = self._scores + self._worth_packing - np.log([len(memory.text) + _LINE for memory in memories])
         turns = set()
         for row in np.argsort(-worth).tolist():
             source = memories[row].latest
@@ -79,10 +101,9 @@ class Ranking:
                 turns.add(turn)
         worth[self._scores.argmax()] = np.inf
         said = {rivals.gist(searchable(memory)) for memory in memories if memory.id in known}
-        for row in np.argsort(-worth, kind="stable").tolist():
-            if (not related_only or self._is_related(row)) and (
-                gist := rivals.gist(searchable(memories[row]))
-            ) not in said:
+        order = np.argsort(-worth, kind="stable")
+        for row in (order[self._related()[order]] if related_only else order).tolist():
+            if (gist := rivals.gist(searchable(memories[row]))) not in said:
                 said.add(gist)
                 yield memories[row]
 
@@ -96,15 +117,19 @@ class Ranking:
             hits.append(Hit(memory, float(self._scores[row]), self._strengths[row], reasons))
         return sorted(hits, key=lambda hit: (-hit.score, -hit.memory.said_us))
 
-    def _is_related(self, row: int) -> bool:
-        similarity = self._pool.vector.get(self._pool.memories[row].id, 0.0)
-        return (similarity >= _RELATED and not self._pool.doubtful_vectors) or bool(
-            self._features["keyword.score"][row] or self._features["time.within"][row]
+    def _related(self) -> Column:
+        similarity = np.array([self._pool.vector.get(memory.id, 0.0) for memory in self._pool.memories])
+        least = (
+            np.inf
+            if self._pool.doubtful_vectors
+            else np.sort(similarity)[-_FAINT_ONES:][0].clip(_FAINTLY_RELATED, _RELATED)
         )
+        return np.array((similarity >= least) | (self._features["keyword.score"] + self._features["time.within"] > 0))
 
     def _lifts(self, scores: Column) -> Column:
         """Puts an update just above what it updates, and above the rest of that turn."""
-        memories, question, lifted = self._pool.memories, self._pool.question, scores.tolist()
+        memories, question, own = self._pool.memories, self._pool.question, scores.tolist()
+        lifted = own.copy()
         best = np.argsort(-scores, kind="stable")[:_CONTENDERS].tolist()
         turns = {row: (memories[row].latest.incarnation or memories[row].id, memories[row].latest.seq) for row in best}
         leading = {turns[row] for row in best[:_LEADERS]}
@@ -113,7 +138,7 @@ class Ranking:
             if turns[older] in leading:
                 above = max(lifted[row] for row in best if turns[row] == turns[older])
                 for newer in best:
-                    behind = scores[older] - scores[newer]
+                    behind = own[older] - own[newer]
                     if (
                         lifted[newer] <= above
                         and behind < _WITHIN

@@ -37,6 +37,7 @@ _CHANGE = re.compile(
 class _Values(NamedTuple):
     figures: frozenset[tuple[str, str]]
     """Each with its kind."""
+    kinds: frozenset[str]
     tells_of_change: bool
 
 
@@ -50,18 +51,17 @@ def gist(text: str) -> str:
 @functools.lru_cache(maxsize=20_000)
 def _values(text: str) -> _Values:
     figures = frozenset((match.lastgroup or "", match[0]) for match in _FIGURE.finditer(text))
-    return _Values(figures, bool(_CHANGE.search(text)))
+    return _Values(figures, frozenset(kind for kind, _ in figures), bool(_CHANGE.search(text)))
 
 
 def updates(newer: Memory, older: Memory, asked: Collection[str]) -> bool:
     """Whether one reads as a later word on what was asked: another figure of the same kind, or a stated change."""
     if newer.said_us <= older.said_us or newer.subject != older.subject:
         return False
-    own, others = card(searchable(newer)).counts.keys(), card(searchable(older)).counts.keys()
-    on_topic = len(own & others & set(asked))
     new, old = _values(newer.text), _values(older.text)
-    differs = bool({kind for kind, _ in new.figures - old.figures} & {kind for kind, _ in old.figures})
-    enough = min(2, len(others & set(asked)))
-    return on_topic > 0 and (
-        (differs and new.tells_of_change) or ((differs or new.tells_of_change) and on_topic >= enough)
-    )
+    differs = bool(new.figures) and any(kind in old.kinds for kind, _ in new.figures - old.figures)
+    if not (differs or new.tells_of_change):
+        return False
+    topic = card(searchable(older)).counts.keys() & asked
+    shared = len(card(searchable(newer)).counts.keys() & topic)
+    return shared > 0 and (shared >= min(2, len(topic)) or (differs and new.tells_of_change))
