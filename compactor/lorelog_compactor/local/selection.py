@@ -38,7 +38,11 @@ def chosen(conversation: Conversation, scores: Sequence[Scores]) -> list[list[Pi
 
 def holds_something(pieces: Sequence[Piece], scores: Scores) -> bool:
     """Whether a statement is more than details that were parted from what they are details of."""
-    return any(max(scores[piece].telling, scores[piece].durable) >= _APART for piece in pieces)
+    return any(max(scores[piece].telling, scores[piece].durable) >= _APART or _gives_figure(piece) for piece in pieces)
+
+
+def _gives_figure(piece: Piece) -> bool:
+    return any(letter.isdigit() for fact in piece.facts for letter in fact.value)
 
 
 def _of_task(scores: Scores) -> list[Piece]:
@@ -54,7 +58,7 @@ def _of_task(scores: Scores) -> list[Piece]:
 
 def _of_chat(scores: Scores) -> list[Piece]:
     def stands(piece: Piece, worth: Worth) -> bool:
-        if any(letter.isdigit() for fact in piece.facts for letter in fact.value):
+        if _gives_figure(piece):
             return True
         slight = len(piece.text.split()) <= _REMARK
         return max(worth.durable, (worth.telling + worth.durable) / 2 if slight else worth.telling) >= ENOUGH
