@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 
 from lorelog import background
 from lorelog.errors import InvalidInputError, SetupError, UnavailableError
-from lorelog.transport import METHODS
+from lorelog.transport import METHODS, forks
 from lorelog.transport.base import R
 from lorelog_app import components, ownership
 from lorelog_app.host import Host, HostTransport
@@ -69,12 +69,14 @@ _open: dict[Path, _Folder] = {}
 
 
 async def _join(path: Path, settings: Mapping[str, object]) -> _Folder:
+    forks.check()
     path = ownership.prepare(path)
     while (folder := _open.get(path)) and folder.closing:
         await asyncio.wait([folder.closing])
     if folder is None:
         _check_names(settings)
         folder = _Folder(path, settings)
+        forks.track(folder.host.dispatcher)  # which its gRPC servers hold
         folder.elect()
         _open[path] = folder
     elif settings and settings != folder.settings:
@@ -147,6 +149,7 @@ class _Membership:
         return self.folder
 
     async def leave(self) -> None:
+        forks.check()
         joining, self._joining, self._left, self.folder = self._joining, None, True, None
         if joining:
             await asyncio.wait([joining])
@@ -191,6 +194,7 @@ class FolderTransport:
 
     async def _route(self, request: Message) -> HostTransport:
         folder = self._membership.folder or await self._membership.join()
+        forks.check()
         if (component := METHODS[type(request)].component) not in folder.host.dispatcher.services:
             await folder.started(component)
         return folder.host.transport(self._caller)

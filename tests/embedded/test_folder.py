@@ -141,3 +141,24 @@ threading.Thread(target=work).start()
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert ("Graz" in result.stdout, result.stderr) == (True, "")
+
+
+def test_a_forked_child_works_once_the_client_is_closed_and_is_told_why_not_before(tmp_path):
+    program = f"""
+import lorelog, multiprocessing
+def work():
+    try:
+        with lorelog.connect({str(tmp_path)!r}) as own:
+            print(own.session("s").append({said("a")}), flush=True)
+    except lorelog.SetupError as error:
+        print("spawn" in str(error), flush=True)
+def fork():
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join()
+with lorelog.connect({str(tmp_path)!r}) as client:
+    client.session("s")
+    fork()
+fork()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120).split() == ["True", "2"]

@@ -13,8 +13,9 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
+from lorelog import tracing
 from lorelog.errors import InvalidInputError, SetupError, UnavailableError
-from lorelog.transport import wire
+from lorelog.transport import forks, wire
 from lorelog.transport.base import METHODS, Method, R
 from lorelog.transport.multiplex import CARRIED, LARGEST_CALL, Multiplexer
 
@@ -78,6 +79,7 @@ class _Link:
             if tls.server_name:
                 options.append(("grpc.ssl_target_name_override", tls.server_name))
             self.channel = grpc.aio.secure_channel(address, tls.credentials(), options)
+        forks.track(self.channel)
         self.address = address
         self.multiplexers: dict[object, Multiplexer] = {}
 
@@ -127,7 +129,7 @@ class RemoteTransport:
             return response
         rpc = link.channel.unary_unary(method.path, method.request.SerializeToString, reply.FromString)
         try:
-            response = await rpc(request, timeout=timeout, metadata=self._metadata())
+            response = await rpc(request, timeout=timeout, metadata=(*self._metadata(), *tracing.carrier().items()))
         except grpc.aio.AioRpcError as error:
             raise wire.from_grpc(error, method, link.address) from None
         except asyncio.CancelledError:
@@ -166,6 +168,7 @@ class RemoteTransport:
     def _link(self, method: Method) -> _Link:
         key = asyncio.get_running_loop(), self._addresses[method.component]
         if (link := self._links.get(key)) is None:
+            forks.check()
             for dead in [each for each in [*self._links] if each[0].is_closed()]:
                 self._links.pop(dead, None)
             link = self._links[key] = _Link(key[1], self._tls)
