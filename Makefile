@@ -32,3 +32,6 @@ $(BIN)/uv:
 .venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[$*]'
 	@touch $@
+
+chaos: .venv/dev.stamp
+	$(BIN)/python tests/deploy/chaos.py
