@@ -54,7 +54,7 @@ class Host:
         self._neighbours: dict[str, tuple[ownership.Contact, Transport]] = {}
         self._doubted: set[str] = set()
         self._stack, self._locks = AsyncExitStack(), AsyncExitStack()
-        self._topics: Topics | None = None
+        self.topics: Topics | None = None
         self._starting = asyncio.Lock()
         self._stopping = False
 
@@ -73,11 +73,11 @@ class Host:
         """Starts a component. With its lock, other processes on the folder reach it here."""
         async with self._starting, AsyncExitStack() as stack:
             try:
-                if self._topics is None:
+                if self.topics is None:
                     opening = open_topics(self.folder, self.flags, self.clock)
-                    self._topics = await self._stack.enter_async_context(opening)
+                    self.topics = await self._stack.enter_async_context(opening)
                 peers = self.transport(Caller())
-                env = Environment(self.folder, self._topics, peers, self.flags, self.clock, self.address, self.replica)
+                env = Environment(self.folder, self.topics, peers, self.flags, self.clock, self.address, self.replica)
                 stack.callback(self.dispatcher.services.pop, name, None)
                 component = await stack.enter_async_context(components.load(name).run(env))
                 self.running[name] = component

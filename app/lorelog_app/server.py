@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lorelog.errors import SetupError
 from lorelog.transport import METHODS, Transport
-from lorelog_app import components, ownership
+from lorelog_app import components, observing, ownership
 from lorelog_app.host import Host
 from lorelog_common import settings, topics
 from lorelog_common.clock import Clock, wall_clock
@@ -25,6 +25,7 @@ from lorelog_common.serving.server import Server
 from lorelog_common.serving.sockets import with_port
 from lorelog_common.settings import setting
 from lorelog_common.tasks import in_background
+from lorelog_common.telemetry.export import TraceSettings, exporting
 
 _LOCK_PATIENCE = 5.0
 
@@ -35,11 +36,11 @@ class ServerSettings:
     listen: str = setting("127.0.0.1:7070", "The address of the gRPC services.")
     session_at: str | None = setting(None, "The session service's address, if it runs on another folder.")
     memory_at: str | None = setting(None, "The memory service's address, if it runs on another folder.")
-    health: str | None = setting(None, "HOST:PORT for probes over plain HTTP: /live and /ready. It needs no token.")
+    health: str | None = setting(None, "HOST:PORT for /live, /ready and /metrics, over plain HTTP with no token.")
 
 
 def setting_groups() -> list[type]:
-    own = [ServerSettings, *guard.SETTINGS, RateSettings, LogSettings, Limits, *topics.SETTINGS]
+    own = [ServerSettings, *guard.SETTINGS, RateSettings, LogSettings, TraceSettings, Limits, *topics.SETTINGS]
     return [
         *dict.fromkeys([*own, *(group for name in components.COMPONENTS for group in components.load(name).SETTINGS)])
     ]
@@ -57,6 +58,7 @@ async def serving(
 
     # The addresses open first and close last: replicas reach each other while they take and give up partitions.
     async with AsyncExitStack() as stack:
+        await stack.enter_async_context(exporting(settings.load(TraceSettings, flags), names))
         await stack.enter_async_context(in_background(*guarding.loops))
         if chosen.health:
             port = await stack.enter_async_context(serving_probes(chosen.health, _probes(host, guarding, names)))
@@ -77,7 +79,8 @@ async def serving(
                 await host.start(name, await _own(host.folder, name) if _needs_folder(name, flags) else None)
             else:
                 await host.attach(name, components.load(name).run(host, guarding))
-        yield host
+        with observing.gauges(host, names):
+            yield host
 
 
 def _host(
@@ -105,7 +108,7 @@ def _probes(host: Host, guarding: guard.Guard, names: Collection[str]) -> Pages:
             return Answer(f"not ready: {', '.join(waiting)}\n".encode(), HTTPStatus.SERVICE_UNAVAILABLE)
         return Answer(b"ready\n")
 
-    return {"/live": live, "/ready": ready}
+    return {"/live": live, "/ready": ready, "/metrics": observing.metrics_page}
 
 
 def _on_kafka(flags: Mapping[str, object]) -> bool:

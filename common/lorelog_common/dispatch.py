@@ -3,11 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
+from time import perf_counter
 from typing import Any
 
 from google.protobuf.message import Message
 
+from lorelog import tracing
 from lorelog.errors import LorelogError, UnauthenticatedError, UnavailableError
 from lorelog.times import SECOND
 from lorelog.transport import METHODS, Method, wire
@@ -16,8 +18,10 @@ from lorelog_common.clock import Clock
 from lorelog_common.component import Component
 from lorelog_common.logs import get_logger
 from lorelog_common.rates import Rates
+from lorelog_common.telemetry import calls
 
 _DRAIN = 5.0
+_UNTRACED = nullcontext()
 _WAIT_FIELDS = {
     method.request: name
     for method in METHODS.values()
@@ -57,14 +61,19 @@ class Dispatcher:
     async def call(self, method: Method, request: Message, caller: Caller) -> Any:
         weight = not is_open_ended(request)
         self._busy[method.component] += weight
+        started = perf_counter() if weight else None
         try:
-            return await self.begin(method, request, caller)
-        except LorelogError:
-            raise
-        except Exception as error:
+            with tracing.serving(method, request) if tracing.tracer else _UNTRACED:
+                response = await self.begin(method, request, caller)
+        except BaseException as error:
+            calls.answered(method, caller, started, error)
+            if isinstance(error, LorelogError) or not isinstance(error, Exception):
+                raise
             raise explain(error, method) from error
         finally:
             self._busy[method.component] -= weight
+        calls.answered(method, caller, started)
+        return response
 
     async def stream(self, method: Method, request: Message, caller: Caller) -> AsyncGenerator[Any, None]:
         """It ends when the caller's token does."""
@@ -73,10 +82,12 @@ class Dispatcher:
                 while (response := await self._next(responses, caller)) is not None:
                     self.require_valid(caller)
                     yield response
-        except LorelogError:
-            raise
-        except Exception as error:
+        except BaseException as error:
+            calls.answered(method, caller, None, error)
+            if isinstance(error, LorelogError) or not isinstance(error, Exception):
+                raise
             raise explain(error, method) from error
+        calls.answered(method, caller, None)
 
     async def _next(self, responses: AsyncGenerator[Any, None], caller: Caller) -> Any:
         if caller.expires_us is None:

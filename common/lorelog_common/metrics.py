@@ -21,6 +21,7 @@ RPC_SECONDS = Histogram(
 )
 CONSUMER_LAG = Reading("lorelog_consumer_lag_records", "Records that wait for a consumer group.", "topic", "group")
 DEAD_LETTERS = Counter("lorelog_dead_letters_total", "Ranges that were given up on.", "stage")
+DEAD_LETTERS.values.update({("compactor",): 0, ("memory",): 0})  # or an alert would miss the first
 DEAD_LETTERS_WAITING = Reading("lorelog_dead_letters_waiting", "Dead letters that have not been replayed.")
 
 # The session service

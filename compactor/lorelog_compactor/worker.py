@@ -9,17 +9,19 @@ from collections import OrderedDict
 
 from google.protobuf.message import DecodeError
 
+from lorelog import tracing
 from lorelog.errors import CompactionFailedError, LorelogError, NotFoundError, UnavailableError
 from lorelog.times import SECOND
 from lorelog.transport import Transport
 from lorelog.v1 import memory_pb2, session_pb2
 from lorelog.v1.events_pb2 import COMPACTION_OUTCOME_DONE, COMPACTION_OUTCOME_FAILED, Compacted, Event
 from lorelog.v1.topics_pb2 import DeadLetter, HandOffRecord
+from lorelog_common import metrics
 from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
 from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
-from lorelog_compactor import compaction, evaluators, transcript
+from lorelog_compactor import compaction, evaluators, observing, transcript
 from lorelog_compactor.extraction import Extraction, cause
 from lorelog_compactor.transcript import Entry
 
@@ -44,7 +46,7 @@ class Worker:
         self._env = env
         self._extraction = extraction
         self._max_bytes = env.settings(Limits).max_call_bytes // 2
-        self._queues: dict[tuple[str, str], dict[int, HandOffRecord]] = {}
+        self._queues: dict[tuple[str, str], dict[int, tuple[HandOffRecord, str | None]]] = {}
         self._published: OrderedDict[_Key, int] = OrderedDict()
         """Ranges whose record has gone out, each with the time before which a failure in memory is an old one."""
 
@@ -58,23 +60,25 @@ class Worker:
         session = job.tenant, job.incarnation
         queue = self._queues.setdefault(session, {})
         busy = bool(queue)
-        queue.setdefault(job.hand_off.range.first, job)
+        queue.setdefault(job.hand_off.range.first, (job, record.headers.get(tracing.PARENT)))
         if busy:
             return
         try:
             while queue:
                 first = next(iter(queue))
-                await self._attempt(queue[first])
+                await self._attempt(*queue[first])
                 del queue[first]
         finally:
             del self._queues[session]
 
-    async def _attempt(self, job: HandOffRecord) -> None:
+    async def _attempt(self, job: HandOffRecord, trace: str | None) -> None:
         try:
-            await self._answer(job, self._env.peers.acting(tenant=job.tenant))
+            with observing.attempt(job, trace):
+                await self._answer(job, self._env.peers.acting(tenant=job.tenant))
         except NotFoundError:
             pass  # The session is gone.
         except LorelogError as error:
+            metrics.COMPACTIONS.add("retry")
             log.warning("compaction will be tried again", session=job.session_id, cause=str(error))
 
     async def _answer(self, job: HandOffRecord, peers: Transport) -> None:
@@ -96,8 +100,10 @@ class Worker:
             answer.outcome, answer.error = COMPACTION_OUTCOME_FAILED, cause(error)
             letter = DeadLetter(hand_off=job, stage="compactor", error=answer.error, failed_us=self._env.clock())
             await self._publish(TopicName.DEAD_LETTERS, job, letter.SerializeToString())
+            metrics.DEAD_LETTERS.add("compactor")
             log.error("a range became a dead letter", session=job.session_id, cause=answer.error)
         await _append(job, peers, answer)
+        observing.answered(job, session.created.agent, answer, self._env.clock())
         self._published.pop(_key(job), None)
 
     async def _remember(
@@ -117,7 +123,8 @@ class Worker:
             since_us = self._env.clock()
 
         conversation = transcript.conversation(entries, first, user=user, agent=session.created.agent)
-        proposed = await self._extraction.claims(conversation)
+        with tracing.span("extract", "INTERNAL", tracing.of_session(job.session_id)):
+            proposed = await self._extraction.claims(conversation)
         claims = await asyncio.to_thread(compaction.claims_of, proposed, conversation, entries, first)
         record = compaction.record_of(job, user, claims, self._max_bytes)
         if left_out := len(claims) - len(record.claims):
@@ -134,7 +141,7 @@ class Worker:
         return applied
 
     async def _publish(self, topic: TopicName, job: HandOffRecord, value: bytes) -> None:
-        await self._env.topics[topic].publish([Record(job.incarnation, value)])
+        await self._env.topics[topic].publish([Record(job.incarnation, value, tracing.carrier())])
 
 
 def _key(job: HandOffRecord) -> _Key:

@@ -13,7 +13,7 @@ from lorelog.v1.changes_pb2 import CHANGE_KIND_FORGOTTEN, MemoryChange
 from lorelog_common.clock import Clock
 from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, Topic
-from lorelog_memory import wire
+from lorelog_memory import observing, wire
 from lorelog_memory.record import MemoryRecord
 from lorelog_memory.scope import Scope
 
@@ -70,6 +70,7 @@ class Announcer:
                 await self._topic.publish(await self._filled(scope, changes[start : start + _BATCH]))
         if changes:
             await self._record.drop_revisions(scope, changes[-1].position)
+            observing.announced(changes)
 
     async def _filled(self, scope: Scope, changes: list[MemoryChange]) -> list[Record]:
         wanted = {change.memory_id for change in changes if change.kind != CHANGE_KIND_FORGOTTEN}

@@ -30,6 +30,7 @@ _NOT_ALONE = (
 async def run(env: Environment) -> AsyncIterator["MemoryService"]:
     await asyncio.to_thread(import_module, "lorelog_memory.service")  # numpy and the rest would hold up the event loop
     from lorelog_memory.announcer import Announcer
+    from lorelog_memory.observing import gauges
     from lorelog_memory.parts import Parts
     from lorelog_memory.recall.finder import open_finder
     from lorelog_memory.service import MemoryService
@@ -45,7 +46,8 @@ async def run(env: Environment) -> AsyncIterator["MemoryService"]:
             Parts(record, finder, announcer, env.topics, env.settings(Limits), env.clock), retention
         )
         async with in_background(service.intake.run, service.sweeper.run, announcer.run):
-            yield service
+            with gauges(record):
+                yield service
 
 
 async def _open_record(env: Environment, settings: Neo4jSettings) -> AbstractAsyncContextManager["MemoryRecord"]:

@@ -10,9 +10,10 @@ from lorelog.times import SECOND
 from lorelog.v1 import events_pb2, memory_pb2
 from lorelog.v1.claims_pb2 import Claim, Mark, MarkedRange, MemoryType
 from lorelog.v1.topics_pb2 import DeadLetter, ExtractedRecord, HandOffRecord
+from lorelog_common import metrics
 from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
-from lorelog_memory import agents, ledger
+from lorelog_memory import agents, ledger, observing
 from lorelog_memory.parts import Parts
 from lorelog_memory.record import MemoryRecord, Transaction
 from lorelog_memory.rules import evidence, marks
@@ -98,7 +99,8 @@ class Intake:
             return
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                await self._apply(extracted)
+                with observing.applying(record, extracted):
+                    await self._apply(extracted)
                 break
             except UnavailableError:
                 raise
@@ -146,6 +148,7 @@ class Intake:
     async def _publish_dead_letter(self, key: str, hand_off: HandOffRecord, why: str) -> None:
         letter = DeadLetter(hand_off=hand_off, stage="memory", error=why, failed_us=self._parts.clock())
         await self._parts.topics[TopicName.DEAD_LETTERS].publish([Record(key, letter.SerializeToString())])
+        metrics.DEAD_LETTERS.add("memory")
 
     async def await_range(self, scope: Scope, request: memory_pb2.AwaitRangeRequest) -> memory_pb2.AwaitRangeResponse:
         loop, applied = asyncio.get_running_loop(), asyncio.Event()

@@ -21,6 +21,7 @@ SETTINGS: tuple[type, ...] = (SessionSettings, ReplicaSettings, Limits)
 async def run(env: Environment) -> AsyncIterator["SessionService"]:
     from lorelog_session.courier import Courier
     from lorelog_session.keeper import Keeper
+    from lorelog_session.observing import gauges
     from lorelog_session.placement import embedded
     from lorelog_session.service import SessionService
 
@@ -34,4 +35,5 @@ async def run(env: Environment) -> AsyncIterator["SessionService"]:
     async with place(env, settings, courier.on_hand_off) as placement:
         keeper = Keeper(placement, courier)
         async with in_background(courier.run, keeper.run):
-            yield SessionService(placement, keeper, settings, env.settings(Limits))
+            with gauges(placement):
+                yield SessionService(placement, keeper, settings, env.settings(Limits))

@@ -12,9 +12,10 @@ from lorelog.errors import InvalidInputError, LimitError, PermissionDeniedError
 from lorelog.transport import Transport, method_of
 from lorelog.v1 import context_pb2
 from lorelog.v1 import session_pb2 as rpc
+from lorelog_common import metrics
 from lorelog_common.caller import Caller, Verb
 from lorelog_common.limits import Limits
-from lorelog_session import following
+from lorelog_session import following, observing
 from lorelog_session.context import RecentlyForgotten
 from lorelog_session.keeper import Keeper
 from lorelog_session.kinds import kind_of
@@ -103,8 +104,9 @@ class SessionService:
         self._watchers += 1
         try:
             async with aclosing(self._stream(following.watch, request, caller)) as pages:
-                async for page in pages:
-                    yield page
+                with metrics.WATCHERS.held():
+                    async for page in pages:
+                        yield page
         finally:
             self._watchers -= 1
 
@@ -139,7 +141,8 @@ class SessionService:
 
     async def hand_off_session(self, request: rpc.HandOffSessionRequest, caller: Caller) -> rpc.HandOffSessionResponse:
         async def hand_off(shard: Shard, *_: object) -> rpc.HandOffSessionResponse:
-            session = await shard.write(partial(ending.hand_off, request, caller))
+            with observing.asking_for_hand_off(caller.tenant, request.session_id):
+                session = await shard.write(partial(ending.hand_off, request, caller))
             if request.wait:
                 session = await following.compacted(shard, session, caller)
             return rpc.HandOffSessionResponse(session=session)

@@ -5,10 +5,12 @@ import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, TypeVar
 
 from lorelog.errors import LimitError, LorelogError, UnavailableError
 from lorelog.v1.events_pb2 import RUN_PHASE_STARTED, Event
+from lorelog_common import metrics
 from lorelog_common.clock import Clock
 from lorelog_common.limits import MIB
 from lorelog_session.journal import Journal
@@ -133,7 +135,7 @@ class Shard:
     async def _commit(self, batch: list[_Write]) -> None:
         refused: dict[int, Exception] = {}
         results: dict[int, Any] = {}
-        written = False
+        written, started = False, perf_counter()
         try:
             while True:
                 try:
@@ -155,6 +157,9 @@ class Shard:
             refused = dict.fromkeys(range(len(batch)), failure)
         else:
             self._announce(changes)
+            metrics.COMMIT_CALLS.observe(len(batch))
+            metrics.COMMIT_SECONDS.observe(perf_counter() - started)
+            metrics.EVENTS.add(count=len(changes.added))
         for at, write in enumerate(batch):
             if write.answer.done():
                 continue

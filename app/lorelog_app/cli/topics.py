@@ -21,16 +21,11 @@ from lorelog_app.cli.text import counted
 from lorelog_common import settings
 from lorelog_common.limits import Limits
 from lorelog_common.topics import Record, Topic, TopicName, TopicSettings, open_topics
-from lorelog_common.topics.base import EVENTS, TYPE_HEADER
+from lorelog_common.topics.base import EVENTS, GROUPS, TYPE_HEADER
 
 Flags = Mapping[str, object]
 
-_REPLAY = "replay"
-_GROUPS: Mapping[str, str] = {
-    TopicName.HAND_OFFS: "compactor",
-    TopicName.EXTRACTED: "memory",
-    TopicName.DEAD_LETTERS: _REPLAY,
-}
+_REPLAY = GROUPS[TopicName.DEAD_LETTERS]
 _MESSAGES: Mapping[str, type[Message]] = {
     message.DESCRIPTOR.full_name: message
     for message in (SessionRecord, HandOffRecord, ExtractedRecord, MemoryChange, DeadLetter)
@@ -119,7 +114,7 @@ async def lag(at: str, flags: Flags, as_json: bool) -> None:
         rows = [
             {"topic": name, "group": group, "waiting": waiting}
             for name, topic in topics.items()
-            for group, waiting in (await topic.lag(*([_GROUPS[name]] if name in _GROUPS else []))).items()
+            for group, waiting in (await topic.lag(*([GROUPS[name]] if name in GROUPS else []))).items()
         ]
     if as_json:
         print_json(rows)

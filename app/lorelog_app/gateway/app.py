@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lorelog.errors import InvalidInputError, LorelogError, NotFoundError
 from lorelog_app.gateway import wire
+from lorelog_app.gateway.observing import observed
 from lorelog_app.gateway.routes import FILES, ROUTES, SOCKETS, Route
 from lorelog_app.gateway.sites import Sites, checked
 from lorelog_app.gateway.visit import Gateway
@@ -25,7 +26,7 @@ def application(gateway: Gateway) -> ASGIApp:
     sites = Sites(gateway.settings, checks_tokens=gateway.guard.checks_tokens)
     app = Starlette(
         routes=[
-            *(routing.Route(each.path, partial(_answer, gateway, each), methods=[each.method]) for each in ROUTES),
+            *(_route(gateway, each) for each in ROUTES),
             *(routing.WebSocketRoute(path, partial(handle, gateway)) for path, handle in SOCKETS.items()),
             *(routing.Route(path, partial(_file, file)) for path, file in FILES.items()),
         ],
@@ -40,6 +41,11 @@ def application(gateway: Gateway) -> ASGIApp:
         expose_headers=["retry-after"],
     )
     return checked(shared, sites)
+
+
+def _route(gateway: Gateway, route: Route) -> routing.Route:
+    endpoint = partial(observed, route.path, partial(_answer, gateway, route))
+    return routing.Route(route.path, endpoint, methods=[route.method])
 
 
 async def _answer(gateway: Gateway, route: Route, request: Request) -> Response:

@@ -8,6 +8,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
+from lorelog import tracing
 from lorelog.errors import InvalidInputError, LorelogError, UnavailableError
 from lorelog.transport import METHODS, Method, wire
 from lorelog.transport.multiplex import LARGEST_CALL
@@ -18,6 +19,7 @@ from lorelog_common.dispatch import Dispatcher, is_open_ended
 from lorelog_common.limits import Limits
 from lorelog_common.serving.multiplex import Conversation
 from lorelog_common.serving.sockets import cannot_listen
+from lorelog_common.telemetry import calls
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _GRACE = 5.0
@@ -73,23 +75,31 @@ class Server:
                 def converse(caller: Caller) -> Awaitable[None]:
                     return self._until_stopped(Conversation(self._dispatcher, caller, context).run())
 
-                await self._serve(context, converse)
+                await self._serve(method, context, converse)
 
             return grpc.stream_stream_rpc_method_handler(multiplex, method.request.FromString, serialize)
 
         async def handle(data: bytes, context: Context) -> Any:
-            return await self._serve(context, lambda caller: self._answer(method, data, caller, context))
+            with tracing.continuing(_trace_parent(context) if tracing.tracer else None):
+                return await self._serve(method, context, lambda caller: self._answer(method, data, caller, context))
 
         kind = grpc.unary_stream_rpc_method_handler if method.streams else grpc.unary_unary_rpc_method_handler
         return kind(handle, None, serialize)
 
-    async def _serve(self, context: Context, work: Callable[[Caller], Awaitable[Any]]) -> Any:
+    async def _serve(self, method: Method, context: Context, work: Callable[[Caller], Awaitable[Any]]) -> Any:
         try:
-            return await work(await self._authenticate(_credentials(context, self._limits)))
+            return await work(await self._admit(method, context))
         except LorelogError as error:
             sent = wire.to_wire(error)
             trailers = ((wire.ERROR_KEY, sent.SerializeToString()), (wire.REASON_KEY, sent.reason))
             await context.abort(grpc.StatusCode[error.status], sent.message, trailers)
+
+    async def _admit(self, method: Method, context: Context) -> Caller:
+        try:
+            return await self._authenticate(_credentials(context, self._limits))
+        except LorelogError as error:
+            calls.failed(method, error)
+            raise
 
     async def _answer(self, method: Method, data: bytes, caller: Caller, context: Context) -> Any:
         try:
@@ -116,6 +126,10 @@ class Server:
                     self._open_ended.discard(scope)
         except TimeoutError:
             raise UnavailableError("the server is stopping") from None
+
+
+def _trace_parent(context: Context) -> str:
+    return str(dict(context.invocation_metadata() or ()).get(tracing.PARENT, ""))
 
 
 def _credentials(context: Context, limits: Limits) -> Credentials:

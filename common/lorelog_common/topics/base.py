@@ -23,6 +23,13 @@ class TopicName(StrEnum):
     DEAD_LETTERS = "dead-letters"
 
 
+GROUPS: Mapping[str, str] = {
+    TopicName.HAND_OFFS: "compactor",
+    TopicName.EXTRACTED: "memory",
+    TopicName.DEAD_LETTERS: "replay",
+}
+"""The one group of each queue."""
+
 RECORD_TYPES = {
     TopicName.HAND_OFFS: "lorelog.v1.HandOffRecord",
     TopicName.EXTRACTED: "lorelog.v1.ExtractedRecord",

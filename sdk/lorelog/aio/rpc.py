@@ -3,13 +3,14 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterator
 from typing import Any, Generic, TypeVar
 
 from google.protobuf.message import Message
 
+from lorelog import tracing
 from lorelog.errors import InvalidInputError, UnavailableError
-from lorelog.transport.base import R, Transport
+from lorelog.transport.base import R, Transport, method_of
 
 T = TypeVar("T")
 
@@ -31,8 +32,13 @@ class Rpc:
     def __init__(self, transport: Transport, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.transport, self.timeout = transport, timeout
         self.closed = False
+        tracing.discover()
 
-    async def call(self, request: Message, reply: type[R], timeout: float | None = None) -> R:
+    def call(self, request: Message, reply: type[R], timeout: float | None = None) -> Coroutine[Any, Any, R]:
+        work = self._call(request, reply, timeout)
+        return tracing.calling(method_of(request), request, work) if tracing.tracer else work
+
+    async def _call(self, request: Message, reply: type[R], timeout: float | None) -> R:
         self._require_open()
         timeout = timeout or self.timeout
         deadline = time.monotonic() + timeout

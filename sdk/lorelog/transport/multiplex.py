@@ -1,6 +1,7 @@
 """The client's end of the stream that carries many small calls. It sends whatever is waiting, and never on a timer."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
+from lorelog import tracing
 from lorelog.errors import LorelogError, UnavailableError
 from lorelog.transport import wire
 from lorelog.transport.base import METHODS, Method
@@ -39,12 +41,15 @@ class Multiplexer:
 
     def call(self, method: Method, request: Message, size: int, timeout: float) -> asyncio.Future[Any]:
         if not self._batches or self._batch_bytes > LARGEST_CALL:
-            self._batches.append(MultiplexRequest())
+            self._batches.append(MultiplexRequest(sent_us=time.monotonic_ns() // 1000))
             self._batch_bytes = 0
             self._ready.set()
         self._last_id += 1
         self._batch_bytes += size
-        getattr(self._batches[-1].calls.add(id=self._last_id), method.handler).CopyFrom(request)
+        call = self._batches[-1].calls.add(id=self._last_id)
+        getattr(call, method.handler).CopyFrom(request)
+        if tracing.tracer:
+            call.traceparent = tracing.carrier().get(tracing.PARENT, "")
         answer = self._loop.create_future()
         self._waiting[self._last_id] = answer, self._loop.time() + timeout
         if not self._sweeping:

@@ -389,16 +389,22 @@ class MultiplexRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CALLS_FIELD_NUMBER: _builtins.int
+    SENT_US_FIELD_NUMBER: _builtins.int
+    sent_us: _builtins.int
+    """When the first of them was made, by any steady clock of the client's. With it, a service that has fallen behind
+    refuses calls that are already late. Without it, they wait however long it takes.
+    """
     @_builtins.property
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___Call]: ...
     def __init__(
         self,
         *,
         calls: _abc.Iterable[Global___Call] | None = ...,
+        sent_us: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "sent_us", b"sent_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -415,8 +421,11 @@ class Call(_message.Message):
     OPEN_SESSION_FIELD_NUMBER: _builtins.int
     FORK_SESSION_FIELD_NUMBER: _builtins.int
     GET_SESSION_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the client, to match the answer."""
+    traceparent: _builtins.str
+    """The W3C trace context, which a call of its own would carry in its metadata."""
     @_builtins.property
     def append(self) -> Global___AppendRequest: ...
     @_builtins.property
@@ -433,10 +442,11 @@ class Call(_message.Message):
         open_session: Global___OpenSessionRequest | None = ...,
         fork_session: Global___ForkSessionRequest | None = ...,
         get_session: Global___GetSessionRequest | None = ...,
+        traceparent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "fork_session", b"fork_session", "get_session", b"get_session", "open_session", b"open_session", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "fork_session", b"fork_session", "get_session", b"get_session", "id", b"id", "open_session", b"open_session", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "fork_session", b"fork_session", "get_session", b"get_session", "id", b"id", "open_session", b"open_session", "request", b"request", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["append", "open_session", "fork_session", "get_session"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015

@@ -74,6 +74,11 @@ class Store:
         """The sessions whose tenants and ids a query gives."""
         return [log for row in self.db.execute(query, values).fetchall() if (log := self.find(*row))]
 
+    def unsettled(self, limit: int) -> list[Status]:
+        """Of the sessions that memory has not caught up with, those that are due first. It loads no log."""
+        query = "SELECT status FROM sessions WHERE due_us IS NOT NULL AND NOT settled ORDER BY due_us LIMIT ?"
+        return [_decode_status(status) for (status,) in self.db.execute(query, (limit,))]
+
     def create(self, tenant: str, session_id: str, incarnation: str, event: Event, origin: int) -> Log:
         """Starts a session with its numbered `created` event."""
         created = event.created
