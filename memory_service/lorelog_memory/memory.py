@@ -62,6 +62,7 @@ class Memory(msgspec.Struct, frozen=True, array_like=True, gc=False):
     skill: Skill | None = None
     position: int = 0
     """Orders memories that were said at once."""
+    cue: str = ""
 
     @property
     def current(self) -> bool:

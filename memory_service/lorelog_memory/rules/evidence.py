@@ -107,6 +107,7 @@ def shared_copy(promoted: Evidence, basis: Evidence, fleet: Scope) -> Evidence:
     """The fleet gets the statement, and neither the user's own words nor where they were said."""
     claim = Claim()
     claim.CopyFrom(basis.claim)
+    claim.ClearField("cue")
     said = basis.claim.source
     claim.source.CopyFrom(pb.Source(quote=claim.text, said_at_us=said.said_at_us, utc_offset=said.utc_offset))
     return of_claim(fleet, claim, copy_origin(promoted), basis.position)

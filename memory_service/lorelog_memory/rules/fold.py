@@ -160,6 +160,7 @@ def _memory(memory_id: str, track: _Track, pinned: bool) -> Memory:
         heading=next((claim.heading for claim in reversed(claims) if claim.convention), ""),
         skill=Skill(best.skill.name, best.skill.steps, best.skill.front_matter) if best.skill.name else None,
         position=track.said[-1].position,
+        cue=best.cue,
     )
 
 
