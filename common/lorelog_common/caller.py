@@ -45,6 +45,8 @@ class Caller:
     def require(self, verb: Verb) -> None:
         if verb not in self.verbs:
             raise PermissionDeniedError(f"the token lacks the verb {verb.value!r}")
+        if verb is Verb.ADMIN and (self.user is not None or self.session is not None):
+            raise PermissionDeniedError("this works on a whole tenant, and the token is for one user or session")
 
     def require_user(self, user: str) -> None:
         if self.user is not None and self.user != user:

@@ -61,7 +61,8 @@ class Guard:
 
     def replica(self, address: str) -> RemoteTransport:
         """A forwarded call carries its caller's token, or the service token if a component here made it."""
-        return RemoteTransport(address, token=self.service_token, tls=self._link_tls, forwarded=True)
+        token = self.service_token if self.checks_tokens else None
+        return RemoteTransport(address, token=token, tls=self._link_tls, forwarded=True)
 
     def service_token(self) -> str:
         """What this process's components show to others. Empty if it has none."""

@@ -30,7 +30,7 @@ class KeySet:
         if "://" in source and url.scheme != "https" and not local:
             raise SetupError("--auth-jwks must be a file or an https URL: keys that come in the clear prove nothing")
         self._source, self._refresh, self._clock, self._local = source, refresh, clock, local
-        self._keys: list[jwt.PyJWK] = []
+        self._keys: list[jwt.PyJWK] | None = None
         self._reading: asyncio.Task[None] | None = None
         self._read_us = 0
         if "://" not in source:
@@ -40,13 +40,13 @@ class KeySet:
                 raise SetupError(f"cannot use --auth-jwks {source}: {error}") from None
 
     def ready(self) -> bool:
-        return bool(self._keys)
+        return self._keys is not None
 
     async def matching(self, key_id: str | None, algorithm: str) -> list[jwt.PyJWK]:
         """A key that is not known may be new, so the set is read again."""
         if not self._known(key_id, algorithm):
             await self._read(unless_within_us=_LEAST_BETWEEN_US)
-        if not self._keys:
+        if not self.ready():
             raise UnavailableError("the token cannot be checked yet: the issuer's keys could not be read")
         return self._known(key_id, algorithm)
 
@@ -56,7 +56,8 @@ class KeySet:
             await asyncio.sleep(self._refresh if self._keys else min(self._refresh, 2))
 
     def _known(self, key_id: str | None, algorithm: str) -> list[jwt.PyJWK]:
-        return [key for key in self._keys if key.algorithm_name == algorithm and key_id in (None, key.key_id)]
+        keys = self._keys or ()
+        return [key for key in keys if key.algorithm_name == algorithm and key_id in (None, key.key_id)]
 
     async def _read(self, unless_within_us: int) -> None:
         if self._reading is None or (self._reading.done() and abs(self._clock() - self._read_us) >= unless_within_us):
@@ -68,7 +69,7 @@ class KeySet:
             async with asyncio.timeout(2 * _TIMEOUT):
                 self._keys = await asyncio.to_thread(lambda: _usable(self._fetch()))
         except (OSError, ValueError, httpx.HTTPError) as error:
-            logger.warning("the issuer's keys could not be read", error=repr(error), keys_kept=len(self._keys))
+            logger.warning("the issuer's keys could not be read", error=repr(error), keys_kept=len(self._keys or ()))
 
     def _fetch(self) -> bytes:
         if "://" not in self._source:

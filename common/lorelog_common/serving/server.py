@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 
 import grpc
@@ -99,6 +99,9 @@ class Server:
             return await self._authenticate(_credentials(context, self._limits))
         except LorelogError as error:
             calls.failed(method, error)
+            if method is MULTIPLEX:  # a client whose first write meets a closed stream reports that, not the reason
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(context.read(), _GRACE)
             raise
 
     async def _answer(self, method: Method, data: bytes, caller: Caller, context: Context) -> Any:

@@ -24,6 +24,11 @@ def reaches(caller: Caller, session_id: str) -> bool:
     return caller.session is None or caller.session in (session_id, root_of(session_id))
 
 
+def may_redact(caller: Caller, session_id: str, user: str) -> bool:
+    """Whoever may forget a user's memory must reach its copies in all of that user's sessions."""
+    return reaches(caller, session_id) if caller.user is None else caller.user == user
+
+
 def require_to_append(caller: Caller, event: Event, kind: str) -> None:
     if kind == "compacted":
         caller.require(Verb.SERVICE)

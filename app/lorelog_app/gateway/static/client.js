@@ -168,7 +168,8 @@ class Session {
         if (!view.outdated) return changed({ status: "ended" });
       } catch (error) {
         // A token that ran out while in use may have a successor. One that is refused at the start ends the watch.
-        if (!error.passing && !error.metadata?.expired) return changed({ status: "failed", error });
+        const passing = error.passing || error.metadata?.expired || error.reason === "LIMIT"; // of watchers
+        if (!passing) return changed({ status: "failed", error });
         if (view.outdated && view.status === "live") continue;
         changed({ status: "reconnecting" });
         await pause(attempt, error);
