@@ -16,6 +16,7 @@ from lorelog_compactor.words import sentences, shorten, terms, words
 LONGEST = 2000
 """Of a claim's text and of its quote, in characters."""
 
+_LONGEST_CUE = 300
 _SPOKEN_TYPES = (MEMORY_TYPE_SEMANTIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_EPISODIC)
 _MONTH = "|".join(name for name in (*calendar.month_name, *calendar.month_abbr) if name)
 _DATE = re.compile(
@@ -39,6 +40,7 @@ def check(claims: Iterable[Claim], conversation: Conversation, entries: Sequence
     places = {turn.seq: place for place, turn in enumerate(conversation.turns) if turn.quotable}
     kept: dict[bytes, Claim] = {}
     near = cache(lambda place: _surroundings(conversation.turns, place))
+    cue = cache(lambda place: _question_before(conversation.turns, place))
     for proposed in claims:
         place = places.get(proposed.source.seq)
         if place is None or proposed.type not in _SPOKEN_TYPES:
@@ -53,6 +55,7 @@ def check(claims: Iterable[Claim], conversation: Conversation, entries: Sequence
             and _supported(claim, quote, partial(near, place))
         ):
             claim.source.CopyFrom(source(entry, quote, conversation.agent))
+            claim.cue = cue(place)
             kept.setdefault(claim.SerializeToString(), claim)
     return list(kept.values())
 
@@ -68,6 +71,14 @@ def source(entry: Entry, quote: str, agent: str) -> Source:
         speaker=entry.speaker,
         agent=agent,
     )
+
+
+def _question_before(turns: Sequence[Turn], place: int) -> str:
+    """What another person had just asked. Never the assistant, who may echo a memory that is forgotten later."""
+    if not place or (before := turns[place - 1]).role != "user" or before.speaker == turns[place].speaker:
+        return ""
+    questions = [sentence for sentence in sentences(before.text) if sentence.endswith(("?", "？"))]
+    return shorten(" ".join(questions[-3:]), _LONGEST_CUE)
 
 
 def _tidied(proposed: Claim, subject: str) -> Claim:

@@ -28,6 +28,20 @@ def test_a_claim_gets_its_subject_and_source_from_the_event():
 
 
 @pytest.mark.parametrize(
+    ("before", "cue"),
+    [
+        (user("Nice. How are the turtles?", name="Ben"), "How are the turtles?"),
+        (user("How are the turtles?", name="Ines"), ""),
+        (assistant("How are the turtles?"), ""),
+    ],
+)
+def test_a_claims_cue_is_what_another_person_had_just_asked(before, cue):
+    read = entries(before, user("They eat lettuce.", name="Ines"))
+    [claim] = checked(read, "They eat lettuce", "They eat lettuce", seq=2, cue="from the extractor")
+    assert claim.cue == cue
+
+
+@pytest.mark.parametrize(
     ("said", "text", "quote"),
     [
         ("fix the build", "User is 31 and lives in Oslo", "I am 31 and live in Oslo"),

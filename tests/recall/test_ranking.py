@@ -108,6 +108,14 @@ async def test_a_date_in_the_query_picks_what_was_said_or_happened_then(record, 
         assert (texts(found)[0], found.hits[0].reasons["time"] > 0) == (f"Ana cooked {dish}", True)
 
 
+async def test_an_answer_is_found_by_the_question_that_it_answered_which_is_not_shown(record, finder, ana):
+    await tell(
+        record, ana, claim("Ana has had them for three years", cue="How long have you had the turtles?"), *OTHERS
+    )
+    found = await ask(finder, ana, "turtles")
+    assert (texts(found)[0], "turtles" in found.text) == ("Ana has had them for three years", False)
+
+
 async def test_a_request_for_today_is_not_about_what_was_said_today(record, finder, ana):
     await tell(record, ana, claim("Ana is vegetarian", day=-90), "Ana bought new tyres")
     assert texts(await ask(finder, ana, "What should I cook today?"))[0] == "Ana is vegetarian"

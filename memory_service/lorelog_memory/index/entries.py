@@ -12,7 +12,12 @@ _AS_ASKED = {"residence": "lives in", "employer": "works at", "occupation": "job
 
 
 def searchable(memory: Memory) -> str:
-    """The text that is embedded and analysed. A skill is found by its name too, and a fact by its attribute."""
+    """The text that is embedded and analysed. An answer is found by its question too."""
+    return f"{stated(memory)} {memory.cue}" if memory.cue else stated(memory)
+
+
+def stated(memory: Memory) -> str:
+    """Its text, with a fact's attribute or a skill's name."""
     if memory.single_valued and memory.value:
         return f"{memory.text} ({_AS_ASKED.get(memory.attribute, memory.attribute)} {memory.value})"
     title = memory.skill.name.replace("-", " ") if memory.skill else memory.heading

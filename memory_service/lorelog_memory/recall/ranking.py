@@ -8,7 +8,7 @@ from importlib import resources
 
 import numpy as np
 
-from lorelog_memory.index.entries import searchable
+from lorelog_memory.index.entries import searchable, stated
 from lorelog_memory.memory import Memory
 from lorelog_memory.recall import rivals
 from lorelog_memory.recall.candidates import Pool
@@ -100,10 +100,10 @@ class Ranking:
             elif source.incarnation:
                 turns.add(turn)
         worth[self._scores.argmax()] = np.inf
-        said = {rivals.gist(searchable(memory)) for memory in memories if memory.id in known}
+        said = {rivals.gist(stated(memory)) for memory in memories if memory.id in known}
         order = np.argsort(-worth, kind="stable")
         for row in (order[self._related()[order]] if related_only else order).tolist():
-            if (gist := rivals.gist(searchable(memories[row]))) not in said:
+            if (gist := rivals.gist(stated(memories[row]))) not in said:
                 said.add(gist)
                 yield memories[row]
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from lorelog_memory.index.analysis import stem, words
-from lorelog_memory.index.entries import searchable
+from lorelog_memory.index.entries import stated
 from lorelog_memory.memory import Memory
 from lorelog_memory.recall.cards import card
 
@@ -62,6 +62,6 @@ def updates(newer: Memory, older: Memory, asked: Collection[str]) -> bool:
     differs = bool(new.figures) and any(kind in old.kinds for kind, _ in new.figures - old.figures)
     if not (differs or new.tells_of_change):
         return False
-    topic = card(searchable(older)).counts.keys() & asked
-    shared = len(card(searchable(newer)).counts.keys() & topic)
+    topic = card(stated(older)).counts.keys() & asked
+    shared = len(card(stated(newer)).counts.keys() & topic)
     return shared > 0 and (shared >= min(2, len(topic)) or (differs and new.tells_of_change))
