@@ -32,6 +32,7 @@ class Session(ContextCalls):
         self._turn = Turn()
         self._turns = [self._turn]
         self.id, self.user, self.agent = info.id, user, agent
+        self.incarnation = info.incarnation
         self.created = created
         """Whether the call that gave this object created the session."""
 

@@ -14,6 +14,7 @@ class Session(ContextCalls):
     def __init__(self, twin: aio.Session) -> None:
         self._aio = twin
         self.id, self.user, self.agent, self.created = twin.id, twin.user, twin.agent, twin.created
+        self.incarnation = twin.incarnation
 
     def __repr__(self) -> str:
         return repr(self._aio)

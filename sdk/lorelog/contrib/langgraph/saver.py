@@ -1,0 +1,266 @@
+"""LangGraph's checkpointer. A thread is the session with its id, and holds each message once."""
+
+import builtins
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    DeltaChannelHistory,
+    get_checkpoint_id,
+    get_serializable_checkpoint_metadata,
+)
+from langgraph.checkpoint.serde.base import SerializerProtocol
+
+from lorelog import aio, background
+from lorelog.contrib.common import AnyClient, Log, async_twin, each, listed
+from lorelog.contrib.langgraph import records
+from lorelog.contrib.langgraph.history import History, Saved
+from lorelog.contrib.langgraph.records import Reader
+from lorelog.contrib.langgraph.threads import Thread, Threads, copy
+from lorelog.errors import ConflictError, InvalidInputError
+from lorelog.sync.bridge import wait
+
+T = TypeVar("T")
+
+
+class LorelogSaver(BaseCheckpointSaver[int]):
+    """A thread's user is `config["configurable"][user_key]`, or else `user`. A thread with a user gives memories."""
+
+    def __init__(
+        self,
+        client: AnyClient,
+        *,
+        user: str | None = None,
+        user_key: str | None = "user_id",
+        agent: str | None = None,
+        serde: SerializerProtocol | None = None,
+        cache_bytes: int = 64 << 20,
+    ) -> None:
+        super().__init__(serde=serde)
+        self._client, self._user, self._user_key = async_twin(client), user, user_key
+        self._threads = Threads(self._client, agent, cache_bytes)
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        def find(reader: Reader) -> CheckpointTuple | None:
+            saved = reader.history.find(_namespace(config), get_checkpoint_id(config))
+            return reader.to_tuple(saved) if saved else None
+
+        return await self._read(config, find)
+
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        for reader, saved in await self._select(config, filter, before, limit):
+            yield reader.to_tuple(saved)
+
+    async def aget_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        def walk(reader: Reader) -> dict[str, DeltaChannelHistory]:
+            saved = reader.history.find(_namespace(config), get_checkpoint_id(config))
+            return {channel: reader.deltas(saved, channel) for channel in channels}
+
+        return await self._read(config, walk)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        namespace, metadata = _namespace(config), get_serializable_checkpoint_metadata(config, metadata)
+        build = records.checkpoint(self.serde, namespace, get_checkpoint_id(config), checkpoint, metadata, new_versions)
+        await self._on(config, lambda thread: thread.write(self.serde, build))
+        return records.config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        if writes:
+            build = records.writes(
+                _namespace(config), config["configurable"]["checkpoint_id"], task_id, task_path, writes
+            )
+            await self._on(config, lambda thread: thread.write(self.serde, build))
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        """Forgets the thread, and the memories that came from it."""
+        await self._on(_of_thread(thread_id), _forget)
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        async def copy_from(source: aio.Session) -> None:
+            target = Log(self._client, str(target_thread_id), user=source.user, agent=source.agent)
+            await copy(source, await target.create())
+
+        await Log(self._client, str(source_thread_id), user=self._user).use(copy_from)
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """`"keep_latest"` also keeps the ancestors that a delta channel is rebuilt from."""
+        if strategy not in ("keep_latest", "delete"):
+            raise InvalidInputError(f'the strategy must be "keep_latest" or "delete", not {strategy!r}')
+
+        async def prune(thread: Thread) -> None:
+            if doomed := Reader(await thread.read(), self.serde).superseded():
+                await thread.write(self.serde, records.drop(doomed))
+
+        for thread_id in thread_ids:
+            await self._on(_of_thread(thread_id), _forget if strategy == "delete" else prune)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """Reads every thread. If the runs are a thread's last, its session is rolled back to before them."""
+        runs = set(map(str, run_ids))
+
+        async def delete(thread: Thread) -> None:
+            history = await thread.read()
+            reader, doomed, kept = Reader(history, self.serde), [], []
+            for saved in history.all():
+                (doomed if str(reader.decode(saved.metadata).get("run_id")) in runs else kept).append(saved)
+            if doomed and not kept:
+                await _forget(thread)
+            elif doomed:
+                await thread.write(self.serde, records.drop(doomed))
+                await _roll_back(thread, min(saved.follows for saved in doomed))
+
+        if runs:
+            await each(lambda config: self._on(config, delete), await self._every_thread())
+
+    async def ahand_off(self, thread_id: str, wait: bool = False) -> None:
+        """Makes memories now, instead of once the thread is idle. With `wait`, returns when they can be recalled."""
+        await Log(self._client, str(thread_id), user=self._user).use(lambda session: session.hand_off(wait))
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        """Numbers suffice, since values are found through a checkpoint's parents. Other savers' text stays text."""
+        if isinstance(current, str):
+            return f"{int(current.partition('.')[0]) + 1:032}"
+        return (current or 0) + 1
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return wait(self.aget_tuple(config))
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        for reader, saved in wait(self._select(config, filter, before, limit)):
+            yield reader.to_tuple(saved)
+
+    def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return wait(self.aget_delta_channel_history(config=config, channels=channels))
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return wait(self.aput(config, checkpoint, metadata, new_versions))
+
+    def put_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        wait(self.aput_writes(config, writes, task_id, task_path))
+
+    def delete_thread(self, thread_id: str) -> None:
+        wait(self.adelete_thread(thread_id))
+
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        wait(self.acopy_thread(source_thread_id, target_thread_id))
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        wait(self.aprune(thread_ids, strategy=strategy))
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        wait(self.adelete_for_runs(run_ids))
+
+    def hand_off(self, thread_id: str, wait: bool = False) -> None:
+        background.wait(self.ahand_off(thread_id, wait))
+
+    async def _on(self, config: RunnableConfig, action: Callable[[Thread], Awaitable[T]]) -> T:
+        """A graph calls from many threads and loops, so the work moves to one loop, where a lock can order it."""
+        options = config["configurable"]
+        named = options.get(self._user_key) if self._user_key else None
+
+        async def work() -> T:
+            user = self._user if named in (None, "") else str(named)
+            async with self._threads.held(str(options["thread_id"]), user) as thread:
+                return await action(thread)
+
+        return await background.run(work())
+
+    async def _read(self, config: RunnableConfig, look: Callable[[Reader], T]) -> T:
+        async def read(thread: Thread) -> T:
+            return look(Reader(await thread.read(), self.serde, config["configurable"]["thread_id"]))
+
+        return await self._on(config, read)
+
+    async def _every_thread(self) -> builtins.list[RunnableConfig]:
+        return [_of_thread(name[0]) for name, _ in await listed(self._client, user=self._user) if len(name) == 1]
+
+    async def _select(
+        self,
+        config: RunnableConfig | None,
+        wanted: Mapping[str, Any] | None,
+        before: RunnableConfig | None,
+        limit: int | None,
+    ) -> builtins.list[tuple[Reader, Saved]]:
+        """Newest first. They are decoded one by one as the caller asks, since each may hold every message."""
+        options = (config or {}).get("configurable", {})
+        namespace, id, end = (
+            options.get("checkpoint_ns"),
+            options.get("checkpoint_id"),
+            before and get_checkpoint_id(before),
+        )
+
+        def select(reader: Reader) -> builtins.list[tuple[Reader, Saved]]:
+            return [
+                (reader, saved)
+                for saved in reader.history.all()
+                if namespace in (None, saved.namespace)
+                and (not id or saved.id == id)
+                and (not end or saved.id < end)
+                and (not wanted or reader.matches(saved, wanted))
+            ]
+
+        threads = [config] if config and "thread_id" in options else await self._every_thread()
+        found = [pair for pairs in await each(lambda one: self._read(one, select), threads) for pair in pairs]
+        return sorted(found, key=lambda pair: pair[1].id, reverse=True)[: None if limit is None else max(limit, 0)]
+
+
+def _namespace(config: RunnableConfig) -> str:
+    return config["configurable"].get("checkpoint_ns") or ""
+
+
+def _of_thread(thread_id: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread_id}}
+
+
+async def _forget(thread: Thread) -> None:
+    await thread.log.forget()
+    thread.history = History()
+
+
+async def _roll_back(thread: Thread, to_seq: int) -> None:
+    """Withdraws the messages after a point, with their memories, unless a checkpoint that stays came after it."""
+    history = thread.history
+    if all(saved.follows < to_seq for saved in history.all()):
+        with suppress(ConflictError):  # another run has gone on from here
+            await thread.log.use(lambda session: session.rollback(to_seq, expect=history.head))
