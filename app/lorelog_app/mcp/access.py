@@ -1,0 +1,50 @@
+"""Whose memory a request reaches. A flag or a token decides that, and no tool has an argument for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import jwt
+from mcp.server.mcpserver.exceptions import ToolError
+
+from lorelog import aio
+from lorelog.errors import LorelogError, PermissionDeniedError, SetupError
+from lorelog_common.caller import Caller, Verb
+from lorelog_common.security.settings import TokenSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    client: aio.Client
+    user: str
+    caller: Caller = Caller()  # noqa: RUF009
+
+    @classmethod
+    def of(cls, client: aio.Client, caller: Caller, user: str | None) -> "Access":
+        """For the holder of a checked token. `user` is the only one that this server serves, if it has one."""
+        if user is not None:
+            caller.require_user(user)
+        if not (whose := caller.user or (user if caller.session is None else None)):
+            raise PermissionDeniedError("the token must name a user")
+        return cls(aio.Client(client.rpc.transport.acting(tenant=caller.tenant, token=caller.token)), whose, caller)
+
+    @contextmanager
+    def to(self, verb: Verb) -> Iterator[aio.Client]:
+        """A folder checks no tokens, so the verb is checked here. A refusal reaches the model as the tool's error."""
+        try:
+            self.caller.require(verb)
+            yield self.client
+        except LorelogError as error:
+            raise ToolError(str(error)) from None
+
+
+def user_named_by(token: str | None, settings: TokenSettings) -> str:
+    """For this process's own token. It is not checked here, since the server checks it with each call."""
+    try:
+        claims = jwt.decode(token, options={"verify_signature": False}) if token else {}
+    except jwt.PyJWTError:
+        raise SetupError("the token is not a well-formed JWT") from None
+    user = claims.get(settings.auth_user_claim or ("user" if "user" in claims else "sub"))
+    if not user or not isinstance(user, str):
+        raise SetupError("say whose memory to serve: give --user, or a --token that names a user")
+    return user
