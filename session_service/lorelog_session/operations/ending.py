@@ -7,7 +7,7 @@ from lorelog.v1 import session_pb2 as rpc
 from lorelog.v1.topics_pb2 import HandOffRecord
 from lorelog_common.caller import Caller
 from lorelog_session.operations.reading import info
-from lorelog_session.rules import lifecycle, runs
+from lorelog_session.rules import access, lifecycle, runs
 from lorelog_session.store.log import Log
 from lorelog_session.transaction import Transaction
 
@@ -98,7 +98,7 @@ def redact(request: rpc.RedactMemoriesRequest, caller: Caller, tx: Transaction) 
     notes = tx.store.notes_quoting(caller.tenant, request.memory_ids)
     count = 0
     for log, seqs in notes.items():
-        if caller.user in (None, log.user):
+        if access.may_redact(caller, log.id, log.user):
             count += len(seqs)
             tx.add(log, pb.Event(redaction=pb.Redaction(seqs=sorted(seqs))), "redaction")
     return rpc.RedactMemoriesResponse(notes=count)
