@@ -1,18 +1,21 @@
 import pytest
 
 import lorelog
+from support.browser import browser, new_page  # noqa: F401
 from support.deployments import hosting
 from support.live import http_client
 from support.tokens import SECRET, token
-
-ORIGIN = "https://app.example"
 
 
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
     """Both services and the gateway, with auth."""
     folder = tmp_path_factory.mktemp("gateway")
-    flags = {"auth_secret": SECRET, "allowed_origins": ORIGIN, "allowed_hosts": "chat.example,*.pods.example"}
+    flags = {
+        "auth_secret": SECRET,
+        "allowed_origins": "https://app.example",
+        "allowed_hosts": "chat.example,*.pods.example",
+    }
     with hosting(folder, ["session", "memory", "gateway"], max_call_bytes=1 << 20, **flags) as host:
         yield host
 

@@ -67,14 +67,17 @@ def test_a_private_slot_is_never_sent_even_to_a_token_that_may_read_it(host, ope
         session.complete()
         yield operator.get(f"{CHAT}/stream").text
 
+    session.set("card", "3400-hidden", private=True)
     session.append(user("hi"))
-    with session.run() as run, events(operator, "/v1/ai/chat/chat/stream") as ai:
-        with events(operator, "/v1/ag-ui", "POST", json={"threadId": "chat", "runId": "r"}) as ag_ui:
-            run.set("card", "4111-hidden", private=True, schema={"description": "hidden"})
-            run.set("card", "5500-hidden")
-            run.set("plan", "shown")
-            session.cancel(run.id)
-            streamed = [json.dumps(ai.rest()), json.dumps(ag_ui.rest())]
+    with (
+        session.run() as run,
+        events(operator, "/v1/ai/chat/chat/stream") as ai,
+        events(operator, "/v1/ag-ui", "POST", json={"threadId": "chat", "runId": "r"}) as ag_ui,
+    ):
+        run.set("card", "4111-hidden", schema={"description": "hidden"})
+        run.set("plan", "shown")
+        session.cancel(run.id)
+        streamed = [json.dumps(ai.rest()), json.dumps(ag_ui.rest())]
     for text in [*streamed, *sent()]:
         assert "shown" in text and "hidden" not in text and '"card"' not in text
 

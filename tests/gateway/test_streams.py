@@ -6,9 +6,8 @@ import pytest
 
 import lorelog
 from lorelog.errors import RunCancelledError
-from support.cluster import on_kafka
 from support.deployments import eventually, hosting, on_sqlite
-from support.live import calling, events, hear, http_client, ok, socket, user
+from support.live import calling, events, forwarding, hear, http_client, ok, socket, user
 from support.tokens import SECRET, token
 
 CHAT = "/v1/sessions/chat"
@@ -21,7 +20,7 @@ def deployment(request, tmp_path_factory):
     if request.param == "sqlite":
         running = on_sqlite(folder, names, auth_secret=SECRET)
     else:
-        running = on_kafka(folder, names, auth_secret=SECRET, **request.getfixturevalue("kafka"))
+        running = forwarding(folder, names, auth_secret=SECRET, **request.getfixturevalue("kafka"))
     with running as deployment:
         yield deployment
 
@@ -165,3 +164,31 @@ def test_a_stream_outlasts_a_restart_of_the_session_service_and_says_when_the_ga
     assert "the gateway is stopping" in "".join(lines)
     assert not (tmp_path / "none").exists()
     http.close()
+
+
+def test_a_watcher_that_stops_reading_holds_up_nobody_and_misses_nothing(host, http, session):
+    text, count = "x" * 400_000, 40
+    eventually(lambda: host.running["session"]._watchers == 0)
+    with events(http, f"{CHAT}/stream?after=1") as stalled:
+        for _ in range(count):
+            session.append(user(text))
+        # It is far more than the sockets can hold, and the gateway has not read the rest ahead.
+        session.complete()
+        assert host.running["session"]._watchers == 1
+        assert [event["seq"] for event in stalled.rest() if event.get("kind") == "message"] == [*range(2, count + 2)]
+
+
+def test_a_reply_and_its_stream_outlast_the_replica_that_owned_the_session(tmp_path, kafka):
+    with (
+        forwarding(tmp_path, ["session", "gateway"], auth_secret=SECRET, **kafka) as replicas,
+        lorelog.connect(replicas.target, token=token(tenant="acme"), timeout=90) as agent,
+        http_client(replicas.hosts[-1].http_url, token(tenant="acme", user="ana")) as http,
+    ):
+        session = agent.session("chat", user="ana")
+        with events(http, f"{CHAT}/stream") as stream, session.run(lease=120) as run, run.stream() as reply:
+            write(reply, "ab")
+            seen = stream.until(kind="delta")
+            replicas.stop_owner()
+            write(reply, "cd")
+            seen += stream.until(kind="delta")
+    assert [(event["seq"], event.get("data")) for event in seen] == [(1, None), (2, None), (3, "ab"), (4, "cd")]

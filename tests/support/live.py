@@ -1,13 +1,14 @@
 """A gateway as its clients see it."""
 
 import json
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 import httpx
 from websockets.sync.client import connect
 
-from support.deployments import ServerProcess, eventually, free_port
+from support.backends import new_prefix
+from support.deployments import Deployment, FakeClock, ServerProcess, eventually, free_port, hosting
 from support.tokens import bearer
 
 
@@ -82,6 +83,22 @@ def hear(websocket, kind):
     while (message := json.loads(websocket.recv(60)))["type"] != kind:
         assert message["type"] not in ("failure", "end"), message
     return message
+
+
+@contextmanager
+def forwarding(folder, names, **flags):
+    """Two replicas on Kafka. The target runs `names`, and forwards every call until `.stop_owner()`."""
+    flags = {"topic_prefix": new_prefix(), "kafka_partitions": 1, "kafka_session_timeout": 120, **flags}
+    clock = FakeClock()
+    with ExitStack() as first:
+        owner = first.enter_context(hosting(folder / "owner", ["session"], clock, hand_over_timeout=0.001, **flags))
+        eventually(owner.running["session"]._placement.shards)
+        with hosting(folder / "front", names, clock, hand_over_timeout=0.001, **flags) as front:
+            eventually(lambda: front.ready("session"))
+            assert not front.running["session"]._placement.shards()
+            deployment = Deployment(front.address, [owner, front], clock)
+            deployment.stop_owner = first.close
+            yield deployment
 
 
 class GatewayProcess(ServerProcess):
