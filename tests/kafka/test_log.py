@@ -135,7 +135,11 @@ def test_a_forwarded_call_keeps_its_callers_rights(tmp_path, flags):
     secret = os.urandom(24).hex()
 
     def connect(*options):
-        token = CliRunner().invoke(root, ["token", "--auth-secret", secret, *options]).stdout.strip()
+        token = (
+            CliRunner()
+            .invoke(root, ["token", "--auth-secret", secret, "--verbs", "read,write,recall", *options])
+            .stdout.strip()
+        )
         return lorelog.connect(front.address, token=token)
 
     with model_server() as model:

@@ -51,9 +51,9 @@ def assign(replicas: Mapping[str, Candidate], partitions: int) -> Table:
     def readiness(partition: int, name: str) -> int:
         return 2 if partition in replicas[name].warm else int(partition in replicas[name].stored)
 
-    heirs = _spread([seat and seat.heir for seat in before], lambda _: staying, readiness)
+    heirs = _spread([seat.heir if seat else None for seat in before], lambda _: staying, readiness)
     standbys = _spread(
-        [seat and seat.standby for seat in before],
+        [seat.standby if seat else None for seat in before],
         lambda at: [name for name in staying if name != heirs[at]],
         readiness,
     )

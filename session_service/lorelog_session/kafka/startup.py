@@ -41,13 +41,12 @@ async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnH
     folder = env.folder / "index" / (topics.topic_prefix + EVENTS)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with aclosing(Cluster(topics)) as cluster:
-        sender = Sender(cluster, topics.topic_prefix + EVENTS)
         with admin.starting():
-            topic = await _checked_topic(sender, folder, settings, env.settings(Limits))
+            topic = await _checked_topic(cluster, folder, settings, env.settings(Limits))
         address = await reachable(address, next(iter(cluster.brokers.values())))
         around = Surroundings(
             topic,
-            sender,
+            Sender(cluster, topic),
             folder,
             settings,
             lambda store, journal: Shard(store, journal, settings, env.clock, on_hand_off),
@@ -74,14 +73,14 @@ async def reachable(address: str, broker: Address) -> str:
     return f"[{own}]:{port}" if ":" in own else f"{own}:{port}"
 
 
-async def _checked_topic(sender: Sender, folder: Path, settings: SessionSettings, limits: Limits) -> Description:
-    cluster, indexed = sender.cluster, {}
+async def _checked_topic(cluster: Cluster, folder: Path, settings: SessionSettings, limits: Limits) -> Description:
+    indexed = {}
     for path in folder.glob("[0-9]*.db"):
         with closing(Index(path, settings)) as index:
             if index.identity:
                 indexed[int(path.stem)] = index.identity
     if indexed and not await admin.describe(cluster, [EVENTS]):
-        raise identity.replaced(sender.topic, folder)
+        raise identity.replaced(cluster.settings.topic_prefix + EVENTS, folder)
     topic = (await admin.ensure(cluster, [EVENTS], limits))[EVENTS]
     partitions = [Partition(cluster, topic.topic, number) for number in range(topic.partitions)]
     found = {partition.number: await identity.read(partition, topic.partitions) for partition in partitions}
@@ -89,5 +88,5 @@ async def _checked_topic(sender: Sender, folder: Path, settings: SessionSettings
         raise identity.replaced(topic.topic, folder)
     for partition in partitions:
         if found[partition.number] is None:
-            await identity.create(sender, partition, topic.partitions)
+            await identity.create(Sender(cluster, topic), partition, topic.partitions)
     return topic

@@ -5,4 +5,4 @@ from importlib.util import find_spec
 from lorelog.errors import SetupError
 
 if not (find_spec("aiokafka") and find_spec("cramjam")):
-    raise SetupError("--kafka needs aiokafka with zstd: pip install 'lorelog[cluster]'")
+    raise SetupError("--kafka needs aiokafka with zstd: install lorelog with its `cluster` extra")

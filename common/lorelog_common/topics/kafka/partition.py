@@ -1,18 +1,22 @@
 """Writing and reading one partition. Each method makes one attempt, and raises `BrokerError`."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lorelog_common.limits import MIB
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import Cluster
-from lorelog_common.topics.kafka.wire import Address, BrokerError, Outgoing, Producer
+from lorelog_common.topics.kafka.policy import Description
+from lorelog_common.topics.kafka.wire import Address, Outgoing, Producer
 
 _ALL_REPLICAS = -1
 _REPLICATION_MS = 10_000
 _THREAD_FROM = MIB
 _LATEST, _EARLIEST = -1, -2
+
+_Outcomes = dict[int, tuple[int, int]]
+"""The error code and offset for each partition."""
 
 
 async def encode(records: Iterable[Outgoing], size: int, producer: Producer) -> bytes:
@@ -36,49 +40,40 @@ def batches(records: Iterable[Outgoing], limit: int) -> Iterator[list[Outgoing]]
 
 
 class Sender:
-    """Puts the batches for one topic that are ready in the same turn of the loop into one request per broker."""
+    """Puts the batches for one topic that are ready in the same turn of the loop into one request per broker.
 
-    def __init__(self, cluster: Cluster, topic: str) -> None:
-        self.cluster, self.topic = cluster, topic
-        self._gathering: dict[Address, dict[int, tuple[bytes, asyncio.Future[int]]]] = {}
-        self._requests: set[asyncio.Task[None]] = set()
+    Not so for a synced topic: a broker syncs the partitions of a request one after another, and separate requests
+    side by side.
+    """
+
+    def __init__(self, cluster: Cluster, topic: Description) -> None:
+        self.cluster, self._topic = cluster, topic.topic
+        self._synced = topic.synced
+        self._gathering: dict[Address, tuple[dict[int, bytes], asyncio.Task[_Outcomes]]] = {}
 
     async def send(self, partition: int, batch: bytes) -> int:
         """Returns the offset of the batch's first record, once every in-sync replica has it."""
-        address = await self.cluster.leader(self.topic, partition)
-        request = self._gathering.get(address)
-        if request is None or partition in request or len(batch) > _THREAD_FROM:
-            request = self._gathering[address] = {}
-            task = asyncio.create_task(self._request(address, request))
-            self._requests.add(task)
-            task.add_done_callback(self._requests.discard)
-        answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        request[partition] = batch, answer
-        return await answer
+        address = await self.cluster.leader(self._topic, partition)
+        batches, request = self._gathering.get(address, ({}, None))
+        if self._synced or partition in batches or len(batch) > _THREAD_FROM:
+            outcomes = await self._request(address, {partition: batch})
+        else:
+            batches[partition] = batch
+            if request is None:
+                request = asyncio.create_task(self._gathered(address))
+                self._gathering[address] = batches, request
+            outcomes = await asyncio.shield(request)
+        code, offset = outcomes[partition]
+        self.cluster.check(code, self._topic)
+        return offset
 
-    async def _request(self, address: Address, request: dict[int, tuple[bytes, asyncio.Future[int]]]) -> None:
-        if self._gathering.get(address) is request:
-            del self._gathering[address]
-        topics = [(self.topic, [(partition, batch) for partition, (batch, _) in request.items()])]
-        outcomes: dict[int, tuple[int, int]] = {}
-        failure = None
-        try:
-            response = await self.cluster.send(
-                address, wire.ProduceRequest(None, _ALL_REPLICAS, _REPLICATION_MS, topics)
-            )
-            outcomes = {partition: (code, offset) for partition, code, offset, *_ in response.topics[0][1]}
-        except BrokerError as error:
-            failure = error
-        for partition, (_, answer) in request.items():
-            if answer.done():
-                continue
-            try:
-                if failure:
-                    raise failure
-                self.cluster.check(outcomes[partition][0], self.topic)
-                answer.set_result(outcomes[partition][1])
-            except BrokerError as error:
-                answer.set_exception(error)
+    async def _gathered(self, address: Address) -> _Outcomes:
+        return await self._request(address, self._gathering.pop(address)[0])
+
+    async def _request(self, address: Address, batches: Mapping[int, bytes]) -> _Outcomes:
+        request = wire.ProduceRequest(None, _ALL_REPLICAS, _REPLICATION_MS, [(self._topic, [*batches.items()])])
+        response = await self.cluster.send(address, request)
+        return {partition: (code, offset) for partition, code, offset, *_ in response.topics[0][1]}
 
 
 @dataclass(frozen=True, slots=True)

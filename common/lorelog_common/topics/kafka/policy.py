@@ -30,6 +30,10 @@ class Description:
     def max_batch_bytes(self) -> int:
         return int(self.config["max.message.bytes"])
 
+    @property
+    def synced(self) -> bool:
+        return self.config.get("flush.messages") == "1"
+
     def seconds(self, setting: str) -> float:
         return int(self.config[setting]) / 1000
 
@@ -80,7 +84,7 @@ def problems(topic: Description) -> Iterator[str]:
     if topic.name in (EVENTS, TopicName.CHANGES, TopicName.DEAD_LETTERS):  # The others' records are sent again.
         yield from must("unclean.leader.election.enable", "false", "acknowledged records could be lost")
         in_sync = min(int(config.get("min.insync.replicas", 1)), topic.replicas)
-        if in_sync < 2 and not (config.get("flush.messages") == "1" and topic.replicas == 1):
+        if in_sync < 2 and not (topic.synced and topic.replicas == 1):
             yield (
                 "a write would be acknowledged before it is safe: "
                 "use several replicas with min.insync.replicas=2, or one with flush.messages=1"

@@ -58,7 +58,7 @@ class KafkaTopic:
     def __init__(self, cluster: Cluster, description: Description) -> None:
         self._cluster, self._description, self._topic = cluster, description, description.topic
         self._prefix = cluster.settings.topic_prefix
-        self._sender = Sender(cluster, self._topic)
+        self._sender = Sender(cluster, description)
         self._partitions = [Partition(cluster, self._topic, number) for number in range(description.partitions)]
 
     async def publish(self, records: Sequence[Record]) -> None:
