@@ -1,6 +1,6 @@
 """Live delivery: write to watcher, cancel to agent, a crowd of watchers, and a watcher that stops reading.
 
-    python tests/benchmarks/bench_live.py [--watchers 1000]
+    python tests/benchmarks/bench_live.py [--watchers 1000] [--rounds 500]
 
 It starts its own `lorelog serve session gateway`, with auth, and reads that process's memory from /proc. Each
 latency starts before the append is sent, so it includes the commit: the bare append beside it is the floor.
@@ -103,13 +103,13 @@ async def cancels(session, canceller, rounds):
     return taken
 
 
-async def latencies(name, client, other, ways):
+async def latencies(name, client, other, ways, rounds):
     session = await client.session("latency", user="ana")
-    report(f"{name}: append alone", await deliveries(session, [], 500))
+    report(f"{name}: append alone", await deliveries(session, [], rounds))
     for way, watch in ways.items():
         async with watch(await other.session("latency")) as receive:
-            report(f"{name}: write to watcher, {way}", await deliveries(session, [receive], 500))
-    report(f"{name}: cancel to agent", await cancels(session, await other.session("latency"), 100))
+            report(f"{name}: write to watcher, {way}", await deliveries(session, [receive], rounds))
+    report(f"{name}: cancel to agent", await cancels(session, await other.session("latency"), rounds // 5))
 
 
 async def crowd(server, client, way, watch, count):
@@ -130,12 +130,12 @@ async def crowd(server, client, way, watch, count):
             print(f"{'':<58} server {resident_mib(server):.0f} MiB")
 
 
-async def stalled(server, client, ways):
+async def stalled(server, client, ways, rounds):
     async def write(session):
         began, large = time.perf_counter(), {"role": "user", "content": "x" * 10_000}
-        for _ in range(250):
-            await asyncio.gather(*(session.append(large) for _ in range(20)))
-        return 5000 / (time.perf_counter() - began)
+        for _ in range(rounds):
+            await asyncio.gather(*(session.append(large) for _ in range(10)))
+        return 10 * rounds / (time.perf_counter() - began)
 
     await write(await client.session("warm", user="ana"))
     for way, watch in {"no watcher": None, **ways}.items():
@@ -146,37 +146,40 @@ async def stalled(server, client, ways):
             halves = [(await write(session), resident_mib(server)) for _ in range(2)]
         rates = " and ".join(f"{rate:,.0f}" for rate, _ in halves)
         sizes = " and ".join(f"{size:.0f}" for _, size in halves)
-        print(f"{f'2 x 50 MB past a stalled watcher, {way}':<58} {rates} appends/s   server {sizes} MiB")
+        print(f"{f'2 x {rounds // 10} MB past a stalled watcher, {way}':<58} {rates} appends/s   server {sizes} MiB")
 
 
-async def embedded(folder):
+async def embedded(folder, rounds):
     async with lorelog.aio.connect(folder) as client, lorelog.aio.connect(folder) as other:
-        await latencies("embedded", client, other, {"SDK": by_sdk})
+        await latencies("embedded", client, other, {"SDK": by_sdk}, rounds)
 
 
-async def served(server, port, watchers):
+async def served(server, port, watchers, rounds):
     ways = {"gRPC": by_sdk, "SSE": lambda each: by_sse(each, port), "WebSocket": lambda each: by_socket(each, port)}
     async with (
         lorelog.aio.connect(server.address, token=AGENT) as client,
         lorelog.aio.connect(server.address, token=BROWSER) as other,
     ):
-        await latencies("server", client, other, ways)
-        await stalled(server, client, ways)
+        await latencies("server", client, other, ways, rounds)
+        await stalled(server, client, ways, rounds)
         for way, watch in ways.items():
             await crowd(server, client, way, watch, watchers)
 
 
 def main():
+    sys.stdout.reconfigure(line_buffering=True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--watchers", type=int, default=1000)
-    watchers, port = parser.parse_args().watchers, free_port()
+    parser.add_argument("--rounds", type=int, default=500)
+    options, port = parser.parse_args(), free_port()
+    watchers, rounds = options.watchers, options.rounds
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4 * watchers + 1024), most_files))
     with tempfile.TemporaryDirectory() as folder, asyncio.Runner(loop_factory=background.new_loop) as runner:
-        runner.run(embedded(Path(folder, "embedded")))
+        runner.run(embedded(Path(folder, "embedded"), rounds))
         flags = {"http": f"127.0.0.1:{port}", "auth_secret": SECRET, "log_level": "warning"}
         with ServerProcess(Path(folder, "served"), "session", "gateway", **flags) as server:
-            runner.run(served(server, port, watchers))
+            runner.run(served(server, port, watchers, rounds))
 
 
 if __name__ == "__main__":

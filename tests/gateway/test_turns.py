@@ -3,13 +3,15 @@
 import json
 from contextlib import ExitStack
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lorelog
 from lorelog.v1 import events_pb2 as pb
 from lorelog_app.gateway.chat import ai_sdk, turns
 from support.deployments import FakeClock, hosting
-from support.live import events, http_client, ok, user
+from support.live import calling, events, http_client, ok, user
 
 RESUME = "/v1/ai/chat/chat/stream"
 
@@ -131,6 +133,24 @@ def test_nobody_waits_for_ever_for_an_agent(tmp_path):
             assert "no agent answered" in stream.rest()[-1]["errorText"]
         clock.advance(1)
         assert http.get(RESUME).status_code == 204
+
+
+def test_a_history_that_starts_in_the_middle_of_an_approval_is_whole(tmp_path):
+    with (
+        hosting(tmp_path, ["session", "gateway"], chat_history=5) as host,
+        lorelog.connect(host.address) as client,
+        http_client(host.http_url) as http,
+    ):
+        with (session := client.session("chat")).run() as run:
+            run.append(calling("refund"))
+            [call] = run.pending_calls()
+            with pytest.raises(lorelog.UnavailableError):
+                run.approval(call, timeout=0.01)
+            say(run, "waiting")
+            session.approve(call.key)
+            run.tool_result(call, "done")
+        [reply] = ok(http.get("/v1/ai/chat/chat/messages"))["messages"]
+    assert [part["text"] for part in reply["parts"]] == ["waiting"]
 
 
 def log_of(actions):

@@ -14,7 +14,8 @@ from lorelog.v1.events_pb2 import Event
 from lorelog_app.gateway import wire
 from lorelog_app.gateway.visit import Visit
 
-_SEARCH_PAGE = 50
+_SEARCH_PAGE, _LARGEST_PAGE = 50, 10_000
+_MOST_HISTORY_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,15 @@ class Log:
             for event in found.events:
                 yield event
             through = found.events[-1].seq - 1 if found.more else 0
+            page = min(2 * page, _LARGEST_PAGE)
 
     async def latest(self, count: int, through: int, kinds: Sequence[str]) -> list[Event]:
-        """Up to so many of the newest that no rollback hides, oldest first."""
-        events = []
+        """Up to so many of the newest that no rollback hides, oldest first. Their size is bounded too."""
+        events, size = [], 0
         async for event in self.backwards(through, kinds, count):
             events.append(event)
-            if len(events) == count:
+            size += event.ByteSize()
+            if len(events) == count or size >= _MOST_HISTORY_BYTES:
                 break
         return events[::-1]
 

@@ -162,7 +162,7 @@ class Turns:
                 yield from self._here(Text(stream_id, text))
             case "run" if own:
                 yield from self._run(event)
-            case "control":
+            case "control" if self._open:
                 yield from self._here(*self._control(event, own))
             case "state" if not event.state.private:
                 value = exactjson.loads(event.json) if event.json else None
