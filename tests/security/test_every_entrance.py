@@ -90,6 +90,7 @@ HTTP = {
     "GET /v1/sessions/{session}/state": ({}, SHOWN),
     "GET /v1/sessions/{session}/events": ({}, SHOWN),
     "GET /v1/sessions/{session}/snapshot": ({}, SHOWN),
+    "GET /v1/sessions/{session}/sizes": ({}, SILENT),
     "GET /v1/sessions/{session}/stream": ({}, SHOWN),
     "POST /v1/sessions/{session}/send": ({"text": "hello"}, SILENT),
     "POST /v1/sessions/{session}/steer": ({"text": "hello"}, SILENT),

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from lorelog_app import console
+from lorelog_app.console.sizes import sizes
 from lorelog_app.gateway.api import control, live, memory, sessions
 from lorelog_app.gateway.chat import ag_ui, ai_sdk
 from lorelog_app.gateway.visit import Visit
@@ -29,6 +31,7 @@ ROUTES = (
     Route("GET", "/v1/sessions/{session}/state", sessions.state),
     Route("GET", "/v1/sessions/{session}/events", sessions.events),
     Route("GET", "/v1/sessions/{session}/snapshot", sessions.snapshot),
+    Route("GET", "/v1/sessions/{session}/sizes", sizes),
     Route("GET", "/v1/sessions/{session}/stream", live.stream, token_in_query=True),
     *(Route("POST", f"/v1/sessions/{{session}}/{n}", control.handler(kind)) for n, kind in control.COMMANDS.items()),
     Route("POST", "/v1/ai/chat", ai_sdk.send),
@@ -46,5 +49,5 @@ ROUTES = (
     Route("POST", "/v1/forget", memory.forget),
 )
 SOCKETS = {"/v1/sessions/{session}/socket": live.socket}
-FILES = {"/v1/client.js": Path(__file__).parent / "static" / "client.js"}
+FILES = {"/v1/client.js": Path(__file__).parent / "static" / "client.js", **console.FILES}
 """Served without a token."""
