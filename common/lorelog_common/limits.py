@@ -17,6 +17,7 @@ Seconds = Annotated[float, Meta(gt=0)]
 class Limits:
     max_call_bytes: Annotated[int, Meta(gt=0, le=64 * MIB)] = setting(16 * MIB, "The largest call, in bytes.")
     max_id_bytes: Count = setting(512, "The longest id or name, in bytes.")
+    max_queue_wait: Seconds = setting(2.0, "Seconds that calls may wait their turn before more are turned away.")
 
     def check_id(self, value: str, name: str, *, optional: bool = False) -> None:
         if not value and not optional:

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from lorelog_common.limits import MIB, Count, Seconds
+from lorelog_common.limits import MIB, Count, Limits, Seconds
 from lorelog_common.settings import setting
 
 
 @dataclass(frozen=True)
-class SessionSettings:
+class SessionSettings(Limits):
     lifetime: Seconds = setting(5 * 3600.0, "Seconds until a session is sealed, unless it asks for another lifetime.")
     grace: Annotated[float, Meta(ge=0)] = setting(600.0, "Seconds that a live run may go on past its session's end.")
     idle_after: Seconds = setting(600.0, "Seconds without a write after which a session is handed off.")

@@ -13,6 +13,7 @@ from lorelog.v1.events_pb2 import RUN_PHASE_STARTED, Event
 from lorelog_common import metrics
 from lorelog_common.clock import Clock
 from lorelog_common.limits import MIB
+from lorelog_common.shedding import overloaded
 from lorelog_session.journal import Journal
 from lorelog_session.leases import Leases
 from lorelog_session.settings import SessionSettings
@@ -36,6 +37,7 @@ class _Write:
     operation: Operation[Any]
     size: int
     answer: asyncio.Future[Any]
+    queued: float
 
 
 class _Spoiled(Exception):
@@ -63,11 +65,16 @@ class Shard:
     def write(self, operation: Operation[T], size: int = 0) -> asyncio.Future[T]:
         """Runs an operation in the next commit, in order of arrival. It may be run more than once."""
         self._require_open()
-        if len(self._queue) >= self._settings.max_queued_calls or self._queued_bytes > self._settings.max_queued_bytes:
-            raise UnavailableError("the session service is overloaded", {"overloaded": "true"})
+        limits, now = self._settings, perf_counter()
+        if self._queue and (
+            len(self._queue) >= limits.max_queued_calls
+            or self._queued_bytes > limits.max_queued_bytes
+            or now - self._queue[0].queued > limits.max_queue_wait
+        ):
+            raise overloaded("session")
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[T] = loop.create_future()
-        self._queue.append(_Write(operation, size, answer))
+        self._queue.append(_Write(operation, size, answer, now))
         self._queued_bytes += size
         if self._committer is None:
             self._committer = loop.create_task(self._drain())

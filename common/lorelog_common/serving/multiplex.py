@@ -25,7 +25,7 @@ _MOST_UNANSWERED = 10_000
 
 class Conversation:
     def __init__(
-        self, dispatcher: Dispatcher, caller: Caller, context: grpc.aio.ServicerContext[Any, Any], patience: float = 2.0
+        self, dispatcher: Dispatcher, caller: Caller, context: grpc.aio.ServicerContext[Any, Any], patience: float
     ) -> None:
         self._transit = Transit(patience)
         self._dispatcher, self._caller, self._context = dispatcher, caller, context

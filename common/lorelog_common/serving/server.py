@@ -1,6 +1,8 @@
 """A gRPC server in front of a dispatcher."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
@@ -19,6 +21,7 @@ from lorelog_common.dispatch import Dispatcher, is_open_ended
 from lorelog_common.limits import Limits
 from lorelog_common.serving.multiplex import Conversation
 from lorelog_common.serving.sockets import cannot_listen
+from lorelog_common.shedding import is_backed_up, overloaded
 from lorelog_common.telemetry import calls
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -31,6 +34,8 @@ class Server:
     ) -> None:
         self._dispatcher, self._authenticate, self._limits = dispatcher, authenticate, limits
         self._open_ended: set[asyncio.Timeout] = set()
+        self._starts: dict[str, dict[int, float]] = {name: {} for name in components}
+        """When each service's unary calls in progress began, the oldest first."""
         self.stopping = False
         # With room to spare, a call just past the limit gets lorelog's own refusal.
         largest = limits.max_call_bytes + 3 * LARGEST_CALL
@@ -43,6 +48,7 @@ class Server:
                 ("grpc.http2.min_ping_interval_without_data_ms", 2000),
                 ("grpc.server.max_pending_requests", 20_000),
                 ("grpc.server.max_pending_requests_hard_limit", 40_000),
+                ("grpc.server_max_unrequested_time_in_server", math.ceil(limits.max_queue_wait)),
             ]
         )
         methods = [method for method in METHODS.values() if method.component in components]
@@ -73,7 +79,8 @@ class Server:
 
             async def multiplex(_requests: object, context: Context) -> None:
                 def converse(caller: Caller) -> Awaitable[None]:
-                    return self._until_stopped(Conversation(self._dispatcher, caller, context).run())
+                    conversation = Conversation(self._dispatcher, caller, context, self._limits.max_queue_wait)
+                    return self._until_stopped(conversation.run())
 
                 await self._serve(method, context, converse)
 
@@ -111,8 +118,18 @@ class Server:
             raise InvalidInputError(f"the request is not a valid {method.request.__name__}") from None
         if method.streams:
             return await self._until_stopped(self._send_all(method, request, caller, context))
-        answer = self._dispatcher.call(method, request, caller)
-        return await (self._until_stopped(answer) if is_open_ended(request) else answer)
+        if is_open_ended(request):
+            return await self._until_stopped(self._dispatcher.call(method, request, caller))
+        starts, now = self._starts[method.component], time.perf_counter()
+        if is_backed_up(starts.values(), now, self._limits.max_queue_wait):
+            refusal = overloaded(method.component)
+            calls.answered(method, caller, now, refusal)
+            raise refusal
+        starts[id(request)] = now
+        try:
+            return await self._dispatcher.call(method, request, caller)
+        finally:
+            del starts[id(request)]
 
     async def _send_all(self, method: Method, request: Any, caller: Caller, context: Context) -> None:
         async with aclosing(self._dispatcher.stream(method, request, caller)) as responses:
