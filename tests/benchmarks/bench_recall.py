@@ -8,6 +8,7 @@ PYTHON is an interpreter with `pip install mem0ai onnxruntime "tokenizers<1" msg
 LoCoMo's, from the folder LORELOG_DATASETS.
 """
 
+# ruff: noqa: E402
 import asyncio
 import json
 import os
@@ -70,12 +71,12 @@ def connected(folder, flags):
         yield stack.enter_context(lorelog.connect(folder))
 
 
-def timed(client, questions):
+def timed(client, questions, clock=time.perf_counter):
     seconds = []
     for user, text in questions:
-        began = time.perf_counter()
+        began = clock()
         found = client.recall(text, user=user, budget=BUDGET)
-        seconds.append(time.perf_counter() - began)
+        seconds.append(clock() - began)
         assert found.memories and not found.partial
     return seconds
 
@@ -153,7 +154,11 @@ def large(folder, flags, count="100000"):
     questions = [("large", probe.question) for person in everyone for probe in person.probes][::2]
     with connected(folder / "data", flags) as client:
         print(f"first recall after a start: {timed(client, questions[:1])[0]:.2f} s")
-        print(f"{int(count):,} memories: {summary(timed(client, questions))}")
+        print(f"{int(count):,} memories: {summary(timed(client, questions))}", flush=True)
+        if not flags:
+            print(
+                f"CPU time, which a busy machine changes less: {summary(timed(client, questions, time.process_time))}"
+            )
 
 
 async def churn(folder, users="5000"):

@@ -3,6 +3,7 @@
 Each line of input is `["add" or "search", [[user, text], ...]]`, and is answered with the seconds that each took.
 """
 
+# ruff: noqa: E402
 import json
 import os
 import sys

@@ -62,6 +62,17 @@ async def test_without_a_model_keywords_work_and_vectors_catch_up(record, index)
         assert not (await ask(finder, ana, "oboe")).partial
 
 
+async def test_a_process_that_only_recalls_adds_the_vectors_that_an_earlier_one_could_not(record, index):
+    ana, broken = new_user(), WordEmbedder()
+    broken.down = True
+    await say(record, ana, *FACTS)
+    async with finding(record, index, broken) as finder:
+        await finder.sync(ana)
+    async with finding(record, index) as finder:
+        assert not (await ask(finder, ana, "oboe")).partial
+    assert await held(index, ana) == (3, 3)
+
+
 async def test_a_long_backlog_gets_keywords_first_and_embedding_resumes_after_a_restart(record, index, monkeypatch):
     monkeypatch.setattr(indexer, "_EMBEDDED_AT_ONCE", 10)
     ana, embedder = new_user(), WordEmbedder()

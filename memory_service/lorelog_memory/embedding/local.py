@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from lorelog.workers import Workers
 from lorelog_common.models import ModelSettings, minilm
 from lorelog_memory.embedding.base import Vector
 
@@ -15,8 +16,12 @@ class LocalEmbedder:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._model = minilm(settings)
+        # A query is one text. It has threads of its own, so that it never waits behind indexing or extraction.
+        self._queries = Workers(4, "lorelog-query")
 
     async def embed(self, texts: Sequence[str]) -> list[Vector | None]:
+        if len(texts) == 1:
+            return [*await asyncio.wrap_future(self._queries.submit(self._model.embed, texts))]
         vectors: list[Vector | None] = []
         # A thread cannot be cancelled, so each gets little to do, and a stop is quick.
         for start in range(0, len(texts), _TEXTS_PER_TURN):
@@ -24,4 +29,4 @@ class LocalEmbedder:
         return vectors
 
     async def close(self) -> None:
-        """The model belongs to the process."""
+        self._queries.shutdown(wait=False)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lorelog.errors import SetupError, UnavailableError
+from lorelog.workers import Workers
 from lorelog_common import sqlite
 from lorelog_memory.index.base import Entry, Hits, Mark, Search
 from lorelog_memory.index.table import Row, Table, to_row
@@ -45,8 +46,9 @@ class EmbeddedIndex:
         self._path, self._flavour, self._cache_bytes = folder / FILE, flavour, cache_bytes
         self._tables: OrderedDict[str, Table] = OrderedDict()
         self._held = 0
-        # The file's lock is taken first. A search of a loaded scope needs only the other, so no write delays it.
-        self._file_lock, self._tables_lock = threading.Lock(), threading.Lock()
+        # A search of a loaded scope has a thread of its own, so nothing that is done to the file delays it.
+        self._filer, self._searcher = Workers(1, "lorelog-index"), Workers(1, "lorelog-search")
+        self._tables_lock = threading.Lock()
         try:
             self._db = self._open()
         except (SetupError, sqlite3.DatabaseError):
@@ -61,7 +63,7 @@ class EmbeddedIndex:
     async def search(self, scope: str, search: Search) -> Hits:
         if (table := self._tables.get(scope)) is None:
             table = await self._with_file(lambda: self._load(scope))
-        return await asyncio.to_thread(self._search, scope, table, search)
+        return await asyncio.wrap_future(self._searcher.submit(self._search, scope, table, search))
 
     async def mark(self, scope: str) -> Mark:
         if table := self._tables.get(scope):
@@ -83,19 +85,20 @@ class EmbeddedIndex:
 
     async def close(self) -> None:
         await self._with_file(self._db.close)
+        self._filer.shutdown(wait=False)
+        self._searcher.shutdown(wait=False)
 
     async def _with_file(self, work: Callable[[], T]) -> T:
-        def locked() -> T:
-            with self._file_lock:
-                try:
-                    return work()
-                except sqlite3.DatabaseError as error:
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                        self._db.close()
-                        self._db = self._start_again()
-                    raise UnavailableError(f"cannot use {self._path}: {error}") from error
+        def guarded() -> T:
+            try:
+                return work()
+            except sqlite3.DatabaseError as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    self._db.close()
+                    self._db = self._start_again()
+                raise UnavailableError(f"cannot use {self._path}: {error}") from error
 
-        return await asyncio.to_thread(locked)
+        return await asyncio.wrap_future(self._filer.submit(guarded))
 
     def _open(self) -> sqlite3.Connection:
         # A mark is committed with its entries, so writes that a power cut takes are made again.

@@ -5,6 +5,7 @@ behind, restored from a backup or built for another model is mended by one rule:
 """
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -49,6 +50,10 @@ class Indexer:
         done, _ = await asyncio.wait([self._schedule(scope)], timeout=patience)
         return bool(done) and done.pop().result()
 
+    def embeds_at_once(self, mark: Mark) -> bool:
+        """Whether vectors are missing that `catch_up` would add."""
+        return 0 < mark.position - mark.embedded <= _EMBEDDED_AT_ONCE and not self._embedder.down
+
     async def embed_more(self, scope: Scope) -> Mark:
         """Gives one batch its vectors."""
         async with self._lock(scope):
@@ -69,7 +74,7 @@ class Indexer:
 
     async def erase(self, scope: Scope) -> None:
         async with self._lock(scope):
-            await self._index_words(scope, embed=True)
+            await self._index_words(scope)
             await self._index.scrub(scope.id)
 
     async def rebuild(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:
@@ -80,7 +85,7 @@ class Indexer:
         for scope, size in zip(scopes, sizes, strict=True):
             async with self._lock(scope):
                 await self._index.drop(scope.id)
-                mark = await self._index_words(scope, embed=True)
+                mark = await self._index_words(scope)
             while mark.embedded < min(size, mark.position):
                 yield Progress(done + mark.embedded, total)
                 mark = await self.embed_more(scope)
@@ -107,15 +112,19 @@ class Indexer:
         async with self._lock(scope):
             del self._queued[scope]
             try:
-                mark = await self._index_words(scope, embed=True)
+                mark = await self._index_words(scope)
             except UnavailableError as error:
                 log.debug("indexing waits", reason=str(error))
                 return False
             if mark.embedded < mark.position:
                 self.lacking_vectors[scope] = None
+            # A process may end before its background work begins, as a command does.
+            with contextlib.suppress(UnavailableError):
+                while self.embeds_at_once(mark):
+                    mark = await self._embed_batch(scope, mark)
             return True
 
-    async def _index_words(self, scope: Scope, *, embed: bool) -> Mark:
+    async def _index_words(self, scope: Scope) -> Mark:
         mark = await self._index.mark(scope.id)
         if (written := self._written.pop(scope, None)) and written.epoch == mark.epoch:
             mark = Mark(mark.epoch, min(mark.position, written.position), min(mark.embedded, written.embedded))
@@ -136,7 +145,7 @@ class Indexer:
             if changes.position <= mark.position:
                 break
             vectors = None
-            if embed and changes.head.position - mark.position <= _EMBEDDED_AT_ONCE:
+            if changes.head.position - mark.position <= _EMBEDDED_AT_ONCE:
                 vectors = await self._embedder.try_embed(_texts(changes), _EMBEDDER_PATIENCE)
             in_step = mark.embedded == mark.position and (vectors is not None or not changes.memories)
             mark = Mark(mark.epoch, changes.position, changes.position if in_step else mark.embedded)
@@ -148,7 +157,7 @@ class Indexer:
             return mark
         changes = await self._record.changes(scope, mark.embedded, _VECTORS_BATCH)
         if _diverged(mark, changes):
-            return await self._index_words(scope, embed=False)
+            return await self._index_words(scope)
         vectors = await self._embedder.embed(_texts(changes))
         mark = Mark(mark.epoch, max(mark.position, changes.position), changes.position)
         await self._write(scope, changes, vectors, mark)

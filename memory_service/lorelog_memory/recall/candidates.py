@@ -31,8 +31,10 @@ class Pool:
 
     def speakers(self) -> set[str]:
         """The subjects whose name opens what they said."""
-        opening = {(memory.subject, memory.text[: len(memory.subject)]) for memory in self.memories}
-        return {subject for subject, start in opening if subject and subject.casefold() == start.casefold()}
+        opening = {(memory.subject, memory.text[: len(memory.subject) + 1]) for memory in self.memories}
+        return {
+            subject for subject, start in opening if subject and subject.casefold() == start.rstrip(" :'’").casefold()
+        }
 
 
 @dataclass

@@ -35,6 +35,8 @@ __all__ = ["SETTINGS", "Finder", "Found", "Hit", "Progress", "Query", "open_find
 
 _WRITER_PATIENCE = 20.0
 _READER_PATIENCE = 5.0
+_MODEL_PATIENCE = 10.0
+_RANKED_INLINE = 400
 _REMEMBERED_SCOPES = 10_000
 _SHORTEST_LIST, _LONGEST_LIST = 60, 1000
 
@@ -71,9 +73,11 @@ class Finder:
 
     async def recall(self, query: Query) -> Found:
         pool = await self.pool(query)
-        ranking = Ranking(pool)
-        text, kept = packing.pack(ranking.for_packing(query.exclude, related_only=query.related_only), query.budget)
-        return Found(text, packing.tokens(text), ranking.explain(kept), pool.partial)
+        return (
+            _answer(query, pool)
+            if len(pool.memories) <= _RANKED_INLINE
+            else await asyncio.to_thread(_answer, query, pool)
+        )
 
     async def pool(self, query: Query) -> Pool:
         """The candidates for a query, checked against the record.
@@ -95,7 +99,7 @@ class Finder:
         now = self._clock()
         moment = now if query.as_of_us is None else max(0, min(query.as_of_us, now))
         question = read(query.text, moment, speakers)
-        (vector,) = await self._embedder.try_embed([question.text], _READER_PATIENCE) or (None,)
+        (vector,) = await self._embedder.try_embed([question.text], _MODEL_PATIENCE) or (None,)
         limit = min(max(_SHORTEST_LIST, query.budget // 16) + len(query.exclude), _LONGEST_LIST)
         as_of = FOREVER - 1 if query.as_of_us is None else min(clamped(query.as_of_us), FOREVER - 1)
         terms = (*question.terms, *analysis.terms(" ".join(question.speakers)))
@@ -141,12 +145,18 @@ class Finder:
                 break
             head = await around_hits(self._record, scope, question, hits, into)
             in_step = (hits.mark.epoch, hits.mark.position) == (head.epoch, head.position)
-            if not head.epoch or in_step or last_try:
+            if not head.epoch or last_try or (in_step and not self._indexer.embeds_at_once(hits.mark)):
                 return hits.mark.embedded == hits.mark.position
             if not await self._indexer.catch_up(scope, _READER_PATIENCE):
                 break
         await without_index(self._record, scope, question, query.types, query.as_of_us, into)
         return False
+
+
+def _answer(query: Query, pool: Pool) -> Found:
+    ranking = Ranking(pool)
+    text, kept = packing.pack(ranking.for_packing(query.exclude, related_only=query.related_only), query.budget)
+    return Found(text, packing.tokens(text), ranking.explain(kept), pool.partial)
 
 
 @asynccontextmanager
