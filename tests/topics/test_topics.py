@@ -9,6 +9,7 @@ import pytest
 from lorelog.errors import LimitError, SetupError
 from lorelog_common.topics import Record, TopicName, open_topics
 from support.backends import new_prefix
+from support.replicas import until
 
 QUEUE, CHANGES, DEAD = TopicName.HAND_OFFS, TopicName.CHANGES, TopicName.DEAD_LETTERS
 
@@ -34,12 +35,6 @@ def numbered(count, keys=3, first=0):
 
 def numbers(records):
     return [int(record.value) for record in records]
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not (await result if asyncio.iscoroutine(result := condition()) else result):
-            await asyncio.sleep(0.02)
 
 
 @asynccontextmanager

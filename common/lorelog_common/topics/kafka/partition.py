@@ -61,6 +61,7 @@ class Sender:
             batches[partition] = batch
             if request is None:
                 request = asyncio.create_task(self._gathered(address))
+                request.add_done_callback(lambda done: done.cancelled() or done.exception())  # All may have left.
                 self._gathering[address] = batches, request
             outcomes = await asyncio.shield(request)
         code, offset = outcomes[partition]

@@ -1,0 +1,48 @@
+"""`ci/stack`, as people and scripts use it."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+STACK = Path(__file__).parents[2] / "ci" / "stack"
+
+
+@pytest.fixture
+def stack(tmp_path):
+    def run(*arguments, **env):
+        env = {**os.environ, "LORELOG_STACK": str(tmp_path / "stack"), **env}
+        return subprocess.run([sys.executable, STACK, *arguments], env=env, capture_output=True, text=True)
+
+    yield run
+    run("down")
+
+
+@pytest.mark.usefixtures("kafka")  # for its skip without a toolchain
+def test_up_prints_only_settings_and_down_leaves_nothing(stack, tmp_path):
+    printed = stack("up", "kafka").stdout
+    port = int(re.fullmatch(r"export LORELOG_KAFKA=127\.0\.0\.1:(\d+)\n", printed)[1])
+    socket.create_connection(("127.0.0.1", port)).close()
+    assert stack("up", "kafka").stdout == printed
+    assert "another number of brokers" in stack("up", "kafka", "--brokers", "3").stderr
+    assert stack("down").returncode == 0
+    assert not [*(tmp_path / "stack").iterdir()]
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
+
+
+def test_a_missing_toolchain_is_named(stack, tmp_path):
+    done = stack("install", "weaviate", PATH="", LORELOG_STACK_CACHE=str(tmp_path / "cache"))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "install Go" in done.stderr
+
+
+def test_a_folder_that_it_did_not_make_is_left_alone(stack, tmp_path):
+    (own := tmp_path / "stack" / "kafka").mkdir(parents=True)
+    assert "did not make it" in stack("up", "kafka").stderr
+    stack("down")
+    assert own.exists()
