@@ -445,3 +445,17 @@ def test_the_events_read_do_not_grow_with_the_session(summarized):
         return len(steps)
 
     assert steps_of_the_database(3500) <= 1.2 * steps_of_the_database(50)
+
+
+@every_format
+@pytest.mark.parametrize("role", [{"role": "customer"}, {"role": "usr"}, {"role": "User"}, {"role": 7}, {}])
+def test_a_mistyped_or_missing_role_never_speaks_as_the_system(role, format):
+    session = BareSession([role | {"content": "First words"}, assistant("Hello"), role | {"content": "Later words"}])
+    context = session.context(format=format)
+    check(format, context.request)
+    views = [formats.read(message, format) for message in context.messages]
+    assert [(view.role, view.text) for view in views] == [
+        ("user", "First words"),
+        ("assistant", "Hello"),
+        ("user", "Later words"),
+    ]

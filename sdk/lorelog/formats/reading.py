@@ -76,13 +76,13 @@ def _output(view: View, content: object) -> str:
 
 
 def _anthropic(message: Json) -> View:
-    view = View("anthropic", role_of(message.get("role")), string(message.get("name")))
+    view = View.of("anthropic", message.get("role"), string(message.get("name")))
     _content(view, message.get("content"))
     return view
 
 
 def _openai(message: Json) -> View:
-    view = View("openai", role_of(message.get("role")))
+    view = View.of("openai", message.get("role"))
     name = string(message.get("name"))
     if view.role == "tool":
         text = _output(view, message.get("content"))
@@ -105,7 +105,7 @@ def _openai(message: Json) -> View:
 def _responses(item: Json) -> View:
     kind = string(item.get("type")) or "message"
     if kind == "message":
-        view = View("responses", role_of(item.get("role")), string(item.get("name")))
+        view = View.of("responses", item.get("role"), string(item.get("name")))
         _content(view, item.get("content"))
         return view
     view = View("responses", "assistant")
@@ -134,8 +134,8 @@ def gemini_field(part: Json, snake: str) -> Any:
 
 
 def _gemini(message: Json) -> View:
-    role = role_of(message.get("role") or "user")
-    view = View("gemini", "user" if role == "tool" else role, string(message.get("name")))
+    role = message.get("role") or "user"
+    view = View.of("gemini", "user" if role_of(role) == "tool" else role, string(message.get("name")))
     for part in map(mapping, items(message.get("parts"))):
         if call := mapping(gemini_field(part, "function_call")):
             view.calls.append(Call(string(call.get("id")), string(call.get("name")), call.get("args") or {}))
@@ -163,7 +163,7 @@ def _langchain(message: Json) -> View:
     if kind == "constructor":
         kind = string(next(reversed(items(message.get("id"))), ""))
     kind = kind.removesuffix("Chunk").removesuffix("Message").lower()
-    view = View("langchain", role_of(fields.get("role") if kind in ("chat", "") else kind))
+    view = View.of("langchain", fields.get("role") if kind in ("chat", "") else kind)
     name = string(fields.get("name"))
     if view.role == "tool":
         text = _output(view, fields.get("content"))

@@ -52,6 +52,18 @@ class View:
     reasoning: str = ""
     other: list[str] = field(default_factory=list)
     """The kinds of the parts that the fields above cannot hold: images, signed reasoning, a provider's own tools."""
+    unknown_role: bool = False
+    """No provider has its role, or it has none. So it is no person's word, and no instruction either."""
+
+    @classmethod
+    def of(cls, format: str, role: object, speaker: str = "") -> "View":
+        """An empty view for a message's own spelling of its role."""
+        return cls(format, role_of(role), speaker, unknown_role=_spelt(role) not in _ROLES)
+
+    @property
+    def instructs(self) -> bool:
+        """Whether it may speak to a model with the system's authority."""
+        return self.role == "system" and not self.unknown_role
 
     def say(self, text: object) -> None:
         self.text = _joined(self.text, string(text))
@@ -66,7 +78,11 @@ def _joined(first: str, second: str) -> str:
 
 
 def role_of(value: object) -> Role:
-    return _ROLES.get(string(value), "system")
+    return _ROLES.get(_spelt(value), "system")
+
+
+def _spelt(role: object) -> str:
+    return string(role).strip().lower()
 
 
 def string(value: object) -> str:

@@ -89,7 +89,7 @@ def _lines(transcript: Transcript, block: Block) -> list[str]:
             lines.append(f"- user: {as_text(exactjson.loads(transcript.event(placement.seq).json))}")
         elif placement.kind == pb.PLACEMENT_KIND_INPUT:
             view = transcript.view(transcript.event(placement.seq))
-            lines.append(f"- {view.speaker or view.role}: {view.text}")
+            lines.append(f"- {view.speaker or ('system' if view.instructs else 'user')}: {view.text}")
         elif placement.kind == pb.PLACEMENT_KIND_REPLY:
             calls = transcript.view(transcript.event(placement.seq)).calls
             lines += [f"- you called {wording.call(call.name, call.arguments, 80)}" for call in calls]

@@ -66,7 +66,10 @@ class Transcript:
     def opening(self) -> list[Event]:
         """The system messages with which the session starts."""
         events = islice(self.events(newest_first=False), LOOK_BACK)
-        return [*takewhile(lambda event: self.role(event) == "system" and not self.is_of_other_run(event), events)]
+        return [*takewhile(self._instructs, events)]
+
+    def _instructs(self, event: Event) -> bool:
+        return event.HasField("message") and self.view(event).instructs and not self.is_of_other_run(event)
 
     def role(self, event: Event) -> str:
         return self.view(event).role if event.HasField("message") else "user"

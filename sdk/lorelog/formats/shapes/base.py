@@ -64,7 +64,7 @@ class Shape(ABC):
             if view.results or not view.other:
                 return []
             text = f"[Not shown: {', '.join(view.other)}]"
-        if view.role != "system":
+        if not view.instructs:
             return [self.text("user", f"{view.speaker}: {text}" if view.speaker else text)]
         return [self.text("user", f"[System message]\n{text}") if self.alternates else self.text("system", text)]
 
