@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from lorelog.errors import InvalidInputError
 
+_LARGEST = 1 << 62
+
 
 def text(value: object, name: str) -> str:
     """An id or a name. It is compared as exact bytes, so it must have some."""
@@ -25,7 +27,16 @@ def texts(values: str | Iterable[str], name: str) -> list[str]:
     return [text(value, name) for value in ([values] if isinstance(values, str) else values)]
 
 
-def whole(value: object, name: str, *, least: int = 0, most: int = 1 << 62) -> int:
+def whole(value: object, name: str, *, least: int = 0, most: int = _LARGEST) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
-        raise InvalidInputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+        unbounded = most == _LARGEST and not (isinstance(value, int) and value > most)
+        span = f"of at least {least}" if unbounded else f"from {least} to {most:,}"
+        raise InvalidInputError(f"{name} must be a whole number {span}, not {value!r}")
     return value
+
+
+def flag(value: object, name: str) -> bool:
+    """Python takes "no" and "false" for true, which would approve a call or run a payment again."""
+    if not isinstance(value, int) or value not in (0, 1):
+        raise InvalidInputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

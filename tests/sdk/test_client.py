@@ -69,3 +69,28 @@ async def test_only_unavailability_is_retried():
     with pytest.raises(lorelog.ConflictError):
         await Rpc(transport := Refuses()).call(AppendRequest(), AppendResponse)
     assert transport.calls == 1
+
+
+@pytest.mark.parametrize("word", ["no", "false", ""])
+def test_a_word_is_not_taken_for_a_yes_or_a_no(client, word):
+    session, paid = client.session("s"), []
+    with session.run() as run:
+        head = session.head()
+        for name, call in {
+            "approved": lambda: session.approve("call", word),
+            "remember": lambda: client.session("other", remember=word),
+            "private": lambda: session.set("card", 1, private=word),
+            "idempotent": lambda: run.step("pay", lambda: paid.append(1), idempotent=word),
+            "failed": lambda: run.resolve("pay", failed=word),
+            "takeover": lambda: client.session("s").run(takeover=word).__enter__(),
+        }.items():
+            with pytest.raises(lorelog.InvalidInputError, match=f"{name} must be True or False"):
+                call()
+        assert (session.head(), paid) == (head, [])
+
+
+def test_ordinary_mistakes_are_named(client):
+    with pytest.raises(lorelog.InvalidInputError, match="state must be a dict of slots by name, not list"):
+        client.session("s", state=["plan"])
+    with pytest.raises(lorelog.InvalidInputError, match="budget must be a whole number of at least 1, not '8000'"):
+        client.session("s").context(budget="8000")

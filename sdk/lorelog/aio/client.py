@@ -9,7 +9,7 @@ from lorelog import exactjson, times
 from lorelog.aio.memory import MemoryCalls
 from lorelog.aio.rpc import DEFAULT_TIMEOUT, Listing, Rpc
 from lorelog.aio.session import Session
-from lorelog.arguments import optional_text, text, whole
+from lorelog.arguments import flag, optional_text, text, whole
 from lorelog.errors import InvalidInputError, SetupError
 from lorelog.events import SessionInfo
 from lorelog.transport import Transport
@@ -57,12 +57,14 @@ class Client(MemoryCalls):
 
         The other arguments count only at creation. `lifetime=None` means that it is never sealed by age.
         """
+        if not isinstance(state, Mapping | None):
+            raise InvalidInputError(f"state must be a dict of slots by name, not {type(state).__name__}")
         request = rpc.OpenSessionRequest(
             session_id=text(id, "a session's id"),
             user=optional_text(user, "user"),
             agent=optional_text(agent, "agent") or "",
             lifetime_us=None if isinstance(lifetime, Default) else times.duration_us(lifetime, "lifetime"),
-            remember=bool(remember),
+            remember=flag(remember, "remember"),
             state=[
                 pb.Event(state=pb.StateChange(name=text(name, "a slot's name")), json=exactjson.dumps(value, name))
                 for name, value in (state or {}).items()
@@ -141,8 +143,8 @@ def _folder_transport(folder: str, tenant: str | None, settings: Mapping[str, ob
         kind = distribution("lorelog").entry_points.select(group="lorelog.transports")["folder"].load()
     except ModuleNotFoundError as error:
         raise SetupError(
-            f"running on a folder needs the server extra, which brings {error.name}: "
-            "install lorelog[server], or connect to host:port"
-        ) from None
+            f"running on a folder needs the extra lorelog[server], and the module {error.name} is missing. "
+            "In a clone, run: pip install '.[server]'. Or connect to host:port"
+        ) from error
     transport: Transport = kind(folder, tenant, settings)
     return transport

@@ -13,7 +13,7 @@ from lorelog.aio.context import ContextCalls
 from lorelog.aio.reply import Reply
 from lorelog.aio.rpc import pauses
 from lorelog.aio.writer import Handle, Turn
-from lorelog.arguments import text, texts
+from lorelog.arguments import flag, text, texts
 from lorelog.errors import (
     ConflictError,
     FencedError,
@@ -114,7 +114,7 @@ class Run(ContextCalls):
             name=text(name, "a step's name"),
             key=name if key is None else text(key, "a step's key"),
             args_json=exactjson.dumps(args, "args"),
-            idempotent=bool(idempotent),
+            idempotent=flag(idempotent, "idempotent"),
             reads=texts(reads, "reads"),
             writes=texts(writes, "writes"),
             freshness=entries.freshness(fresh_for, resource),
@@ -139,7 +139,8 @@ class Run(ContextCalls):
 
     async def resolve(self, key: str, *, result: Any = None, failed: bool = False) -> int:
         """Settles a step in doubt: it took effect, with this `result`, or it `failed` and may run again."""
-        step = pb.Step(key=text(key, "a step's key"), phase=pb.STEP_PHASE_FAILED if failed else pb.STEP_PHASE_FINISHED)
+        phase = pb.STEP_PHASE_FAILED if flag(failed, "failed") else pb.STEP_PHASE_FINISHED
+        step = pb.Step(key=text(key, "a step's key"), phase=phase)
         return await self._write(json=b"" if failed else exactjson.dumps(result, "result"), step=step)
 
     @asynccontextmanager
@@ -205,7 +206,7 @@ class Run(ContextCalls):
             **self._handle.names(),
             run_id=self.id,
             agent=self.agent,
-            takeover=bool(takeover),
+            takeover=flag(takeover, "takeover"),
             lease_us=times.duration_us(lease, "lease"),
         )
         for pause in pauses():

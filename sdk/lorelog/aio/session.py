@@ -11,7 +11,7 @@ from lorelog.aio.rpc import Listing
 from lorelog.aio.run import Run
 from lorelog.aio.watching import follow
 from lorelog.aio.writer import Handle, Turn
-from lorelog.arguments import text, texts, whole
+from lorelog.arguments import flag, text, texts, whole
 from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.events import Event, SessionInfo
 from lorelog.v1 import events_pb2 as pb
@@ -176,7 +176,7 @@ class Session(ContextCalls):
 
     async def approve(self, key: str, approved: bool = True) -> int:
         """Answers `run.approval` for the call with this key."""
-        approval = pb.Approval(call_key=text(key, "key"), approved=bool(approved))
+        approval = pb.Approval(call_key=text(key, "key"), approved=flag(approved, "approved"))
         return await self._write(turn=_OUTSIDER, control=pb.Control(approval=approval))
 
     async def hand_off(self, wait: bool = False, *, timeout: times.Duration = COMPACTION_TIMEOUT) -> None:

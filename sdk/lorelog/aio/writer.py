@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from lorelog import entries, exactjson, times
 from lorelog.aio.rpc import Rpc
-from lorelog.arguments import text, whole
+from lorelog.arguments import flag, text, whole
 from lorelog.entries import Entry
 from lorelog.errors import InvalidInputError, RunCancelledError
 from lorelog.v1 import events_pb2 as pb
@@ -128,7 +128,7 @@ class Writer:
         change = pb.StateChange(
             name=text(name, "a slot's name"),
             freshness=entries.freshness(fresh_for, resource),
-            private=None if private is None else bool(private),
+            private=None if private is None else flag(private, "private"),
             schema_json=None if schema is None else exactjson.dumps(dict(schema), "schema"),
             max_bytes=None if max_bytes is None else whole(max_bytes, "max_bytes"),
         )
