@@ -129,6 +129,7 @@ class Edit:
 
     evidence: list[Evidence] = field(default_factory=list)
     dropped_evidence: list[str] = field(default_factory=list)
+    """The id of each that is overwritten or deleted."""
     memories: list[Memory] = field(default_factory=list)
     replaced: list[Memory] = field(default_factory=list)
     """The stored form of each memory that is overwritten or deleted."""

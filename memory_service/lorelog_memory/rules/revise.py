@@ -37,9 +37,10 @@ def plan(
         by_key[key_of(item.id)].append(item)
     old = {memory.id: memory for memory in stored}
     new = {memory.id: memory for evidence in by_key.values() for memory in fold(evidence, sweeping)}
+    same = {name for name, item in before.items() if (now := after.get(name)) is item or now == item}
     edit = Edit(
-        evidence=[item for name, item in after.items() if (was := before.get(name)) is not item and was != item],
-        dropped_evidence=[name for name in before if name not in after],
+        evidence=[item for name, item in after.items() if name not in same],
+        dropped_evidence=[name for name in before if name not in same],
         memories=sorted((memory for memory in new.values() if old.get(memory.id) != memory), key=_announced),
         replaced=[memory for memory in old.values() if new.get(memory.id) != memory],
     )

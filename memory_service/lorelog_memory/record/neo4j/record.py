@@ -19,12 +19,13 @@ from lorelog_memory.settings import Neo4jSettings
 
 T = TypeVar("T")
 
+# The lists travel in one map: Neo4j plans a statement anew for each combination of its parameters' sizes.
 _GATHER = f"""
-WITH COLLECT {{ UNWIND $seeds AS id MATCH (m:Memory {{id: id}}) RETURN m }} AS seeds
-WITH seeds, $entities + COLLECT {{ UNWIND seeds AS seed MATCH (seed)-[:MENTIONS]->(e) RETURN e.id }} AS entities
+WITH COLLECT {{ UNWIND $all.seeds AS id MATCH (m:Memory {{id: id}}) RETURN m }} AS seeds
+WITH seeds, $all.entities + COLLECT {{ UNWIND seeds AS seed MATCH (seed)-[:MENTIONS]->(e) RETURN e.id }} AS entities
 RETURN [
     head(COLLECT {{ MATCH (s:Scope {{id: $scope}}) RETURN {HEAD} }}),
-    COLLECT {{ UNWIND $ids AS id MATCH (m:Memory {{id: id}}) RETURN m.data }},
+    COLLECT {{ UNWIND $all.ids AS id MATCH (m:Memory {{id: id}}) RETURN m.data }},
     COLLECT {{
         UNWIND seeds AS seed WITH seed WHERE $window > 0
         UNWIND COLLECT {{
@@ -32,13 +33,13 @@ RETURN [
             WHERE m.place = seed.place AND m.seq >= seed.seq - $window AND m.seq <= seed.seq + $window
             RETURN m ORDER BY abs(m.seq - seed.seq), m.said LIMIT {base.NEIGHBOURS}
         }} AS m
-        WITH DISTINCT m WHERE NOT m.id IN $ids RETURN m.data
+        WITH DISTINCT m WHERE NOT m.id IN $all.ids RETURN m.data
     }},
     COLLECT {{
         UNWIND entities AS id WITH DISTINCT id
         MATCH (e:Entity {{id: id}}) WITH e, COUNT {{ (e)<-[:MENTIONS]-() }} AS links WHERE links <= {base.HUB}
         MATCH (e)<-[:MENTIONS]-(m) WITH DISTINCT m ORDER BY m.said DESC LIMIT $links
-        WITH m WHERE NOT m.id IN $ids RETURN m.data
+        WITH m WHERE NOT m.id IN $all.ids RETURN m.data
     }}
 ]"""
 
@@ -114,10 +115,12 @@ class Neo4jRecord:
         head, *lists = await self._one(
             _GATHER,
             scope=scope.id,
-            ids=stored(scope, ids),
-            seeds=stored(scope, seeds),
+            all={
+                "ids": stored(scope, ids),
+                "seeds": stored(scope, seeds),
+                "entities": [schema.entity_id(scope, entity_key(name)) for name in entities],
+            },
             window=window,
-            entities=[schema.entity_id(scope, entity_key(name)) for name in entities],
             links=links,
         )
         return Gathered.of(head_of(scope, head), *(filter(None, packed) for packed in lists))

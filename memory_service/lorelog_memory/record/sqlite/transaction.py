@@ -63,7 +63,7 @@ class SqliteTransaction:
         )
         many("DELETE FROM evidence WHERE scope = ? AND id = ?", [(no, name) for name in edit.dropped_evidence])
         many(
-            "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?)",
+            "INSERT INTO evidence VALUES (?, ?, ?, ?)",
             [(no, item.id, item.origin, item.SerializeToString()) for item in edit.evidence],
         )
         if edit.changes:
