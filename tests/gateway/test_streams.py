@@ -192,3 +192,17 @@ def test_a_reply_and_its_stream_outlast_the_replica_that_owned_the_session(tmp_p
             write(reply, "cd")
             seen += stream.until(kind="delta")
     assert [(event["seq"], event.get("data")) for event in seen] == [(1, None), (2, None), (3, "ab"), (4, "cd")]
+
+
+def test_a_stalled_grpc_watcher_that_leaves_is_no_error(tmp_path, caplog):
+    with hosting(tmp_path, ["session"]) as host, lorelog.connect(host.address) as client:
+        session = client.session("chat")
+        for _ in range(30):
+            session.append(user("x" * 1_000_000))
+        for _ in range(3):
+            with lorelog.connect(host.address) as other:
+                next(watch := other.session("chat").watch())
+                session.extend([user("the server fills the connection meanwhile")])
+                watch.close()
+        eventually(lambda: host.running["session"]._watchers == 0)
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]

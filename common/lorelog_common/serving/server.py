@@ -100,6 +100,8 @@ class Server:
             sent = wire.to_wire(error)
             trailers = ((wire.ERROR_KEY, sent.SerializeToString()), (wire.REASON_KEY, sent.reason))
             await context.abort(grpc.StatusCode[error.status], sent.message, trailers)
+        except grpc.aio.InternalError:  # a write that was waiting when the client left, which gRPC would log as a fault
+            raise asyncio.CancelledError from None
 
     async def _admit(self, method: Method, context: Context) -> Caller:
         try:
