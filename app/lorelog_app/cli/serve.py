@@ -33,6 +33,8 @@ async def _serve(names: Collection[str], flags: Mapping[str, object]) -> None:
     async with serving(names, flags) as host:
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, stop.set)
-        logger.info("serving", components=[*host.running], address=host.address, data=str(host.folder))
+        logger.info(
+            "serving", components=[*host.running], address=host.address, http=host.http_url, data=str(host.folder)
+        )
         await stop.wait()
         logger.info("stopping")
