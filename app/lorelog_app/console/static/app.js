@@ -27,7 +27,9 @@ async function show() {
   }
   document.querySelector("dialog")?.close();
   main.setAttribute("aria-busy", "true");
-  const content = await draw(name, query, signal).catch((error) => (error.status === 401 ? signIn(error) : failure(error)));
+  const content = await draw(name, query, signal).catch((error) =>
+    error.status === 401 ? signIn(error) : failure(error),
+  );
   if (signal.aborted) return;
   const focused = document.activeElement?.name;
   put(main, content).removeAttribute("aria-busy");
@@ -47,7 +49,7 @@ async function draw(name, query, signal) {
   });
   put(
     account,
-    h("span.faint.name", { title: "Tenant and user" }, [me.tenant, me.user].filter(Boolean).join(" / ")),
+    h("span.faint.name", null, `Tenant ${me.tenant}${me.user ? `, user ${me.user}` : ""}`),
     token && button("Sign out", () => remember({}), "quiet"),
   );
   if (!PAGES.has(name)) return empty("There is no such page", h("a", { href: "#/" }, "Go to the overview"));
@@ -68,7 +70,11 @@ function signIn(error) {
     "form.card.stack.sign-in",
     remember,
     h("h1", null, "Sign in"),
-    hint("Paste a token for this server, such as one from ", h("code", null, "lorelog token"), ". It stays in this tab."),
+    hint(
+      "Paste a token for this server, such as one from ",
+      h("code", null, "lorelog token"),
+      ". It stays in this tab.",
+    ),
     field("Token", "token", "", { type: "password", required: true, autofocus: true, pattern: "\\s*[!-~]+\\s*" }),
     field("Tenant (only for a service token)", "tenant", ""),
     sessionStorage.getItem("lorelog.token") && h("p.problem", { role: "alert" }, error.message),
@@ -79,10 +85,11 @@ function signIn(error) {
 function setUpTheme() {
   const root = document.documentElement;
   const toggle = document.querySelector("#theme");
-  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
+  const isDark = () =>
+    root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   const apply = () => {
     root.dataset.theme = localStorage.getItem("lorelog.theme") ?? "";
-    put(toggle, isDark() ? "Light" : "Dark");
+    put(toggle, isDark() ? "Light theme" : "Dark theme");
   };
   toggle.addEventListener("click", () => apply(localStorage.setItem("lorelog.theme", isDark() ? "light" : "dark")));
   apply();

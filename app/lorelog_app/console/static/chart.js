@@ -32,8 +32,10 @@ export function chart({ title, height, across, up, marks }) {
   }
 }
 
-const scale = ({ from, to }, start, end) => (value) =>
-  start + (end - start) * (to > from ? (value - from) / (to - from) : 0.5);
+const scale =
+  ({ from, to }, start, end) =>
+  (value) =>
+    start + (end - start) * (to > from ? (value - from) / (to - from) : 0.5);
 
 const ticks = ({ from, to }, steps) => Array.from({ length: steps + 1 }, (_, at) => from + ((to - from) * at) / steps);
 
@@ -44,4 +46,8 @@ export function roundUp(value) {
 }
 
 export const legend = (...entries) =>
-  h("span.legend", null, entries.map(([tone, text]) => h("span", null, h(`i.${tone}`), text)));
+  h(
+    "span.legend",
+    null,
+    entries.map(([tone, text]) => h("span", null, h(`i.${tone}`), text)),
+  );

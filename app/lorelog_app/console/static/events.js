@@ -6,7 +6,8 @@ import { chip, folded } from "./parts.js";
 
 const NOTES = {
   created: ({ parent_id }) => (parent_id ? `Forked from ${parent_id}` : "Session created"),
-  state: ({ name, deleted, private: hidden }) => (hidden ? "A private slot changed" : `${deleted ? "Deleted" : "Set"} slot ${name}`),
+  state: ({ name, deleted, private: hidden }) =>
+    hidden ? "A private slot changed" : `${deleted ? "Deleted" : "Set"} slot ${name}`,
   step: ({ name, key, phase, error }) => `Step ${name || key} ${phase}${error ? `: ${error}` : ""}`,
   run: ({ phase }, { author }) => `Run of ${author} ${phase.replace("_", " ")}`,
   control: ({ steer, cancel, approval }, { data }) => {
@@ -18,7 +19,8 @@ const NOTES = {
   rollback: ({ to_seq = 0 }) => `Rolled back to event ${to_seq}`,
   framework: ({ framework }) => `Data of ${framework}`,
   summary: ({ through_seq }) => `Summary through event ${through_seq}`,
-  note: ({ memory_ids: ids }) => (ids ? `Recalled ${counted(ids.length, "memory", "memories")} into the context` : "Context built"),
+  note: ({ memory_ids: ids }) =>
+    ids ? `Recalled ${counted(ids.length, "memory", "memories")} into the context` : "Context built",
   boundary: ({ reason }) => `Context boundary: ${reason}`,
   sealed: ({ expired }) => (expired ? "Sealed at the end of its lifetime" : "Completed"),
   hand_off: ({ range }) => `Handed off events ${range.first} to ${range.last}`,
@@ -46,13 +48,18 @@ export const streamingEntry = ({ author, text }) =>
     "li.entry.streaming",
     { "data-role": "assistant" },
     h("span.seq"),
-    h("div.body", null, h("div.who", null, h("strong", null, author || "Assistant")), h("div.said", { dir: "auto" }, text)),
+    h(
+      "div.body",
+      null,
+      h("div.who", null, h("strong", null, author || "Assistant")),
+      h("div.said", { dir: "auto" }, text),
+    ),
   );
 
 function message({ view, time, details, data }) {
   const who = view.speaker || (view.results.length && !view.text ? "Tool" : words(view.role));
   const said = view.text || view.reasoning || view.calls.length || view.results.length;
-  const oneLine = (value) => (typeof value === "string" ? value : JSON.stringify(value) ?? "");
+  const oneLine = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
   return [
     h(
       "div.who",
@@ -60,12 +67,20 @@ function message({ view, time, details, data }) {
       h("strong", null, who),
       details.pinned && chip("Pinned"),
       details.partial && chip("Cut short", "fair"),
-      h("time", { title: moment(time) }, clock(time)),
+      h("time", { title: `Stored ${moment(time)}` }, details.said_at ? moment(details.said_at) : clock(time)),
     ),
     view.reasoning && disclosure("Reasoning", () => view.reasoning),
     view.text && (view.role === "system" ? disclosure(view.text, () => view.text) : folded("div.said", view.text)),
-    view.calls.map((call) => disclosure([h("b", null, call.name), " ", shortened(oneLine(call.arguments), 200)], () => json(call.arguments), "call")),
-    view.results.map(({ text, is_error }) => disclosure(text || "(empty)", () => text, is_error ? "call.failed" : "call")),
+    view.calls.map((call) =>
+      disclosure(
+        [h("b", null, call.name), " ", shortened(oneLine(call.arguments), 200)],
+        () => json(call.arguments),
+        "call",
+      ),
+    ),
+    view.results.map(({ text, is_error }) =>
+      disclosure(text || "(empty)", () => text, is_error ? "call.failed" : "call"),
+    ),
     !said && disclosure("A message with no text", () => json(data)),
   ];
 }

@@ -27,24 +27,38 @@ export async function factPanel(api, id, { choose, changed }) {
     }
   };
   return [
-    h("div.pair", null, h("span.chips", null, marksOf(memory)), h("span.score.faint", null, "Strength", meter(memory.strength, "accent"))),
-    folded("p.statement", memory.text),
+    h(
+      "div.pair",
+      null,
+      h("span.chips", null, marksOf(memory)),
+      h("span.score.faint", null, "Strength", meter(memory.strength, "accent")),
+    ),
+    folded(memory.text.length > 140 ? "p.statement.long" : "p.statement", memory.text),
     memory.steps && folded("pre", memory.steps),
     h(
       "div.row",
       null,
-      memory.current && [button("Correct", () => correct(api, path, memory, changed)), button(memory.pinned ? "Unpin" : "Pin", pin)],
+      memory.current && [
+        button("Correct", () => correct(api, path, memory, changed)),
+        button(memory.pinned ? "Unpin" : "Pin", pin),
+      ],
       button("Forget", () => forget(api, memory, changed), "wary"),
     ),
     h("h3", null, "Quotes"),
     memory.sources.toReversed().map(quote),
     h("h3", null, "History"),
-    h("ol.history", null, history.memories.map((each) => version(each, id, choose))),
+    h(
+      "ol.history",
+      null,
+      history.memories.map((each) => version(each, id, choose)),
+    ),
   ];
 }
 
 function quote({ quote, speaker, said_at: said, session_id: id, seq, document }) {
-  const where = id ? h("a", { href: link("session", { id, seq }) }, `${id}, event ${seq}`) : document || "Given directly";
+  const where = id
+    ? h("a", { href: link("session", { id, seq }) }, `${id}, event ${seq}`)
+    : document || "Given directly";
   const caption = h("figcaption", null, [speaker, day(said)].filter(Boolean).join(" · "), " · ", where);
   return h("figure", null, folded("blockquote", quote), caption);
 }
@@ -60,11 +74,16 @@ function version({ id, text, current, sources, superseded_at: until }, shown, ch
 }
 
 function correct(api, path, memory, changed) {
-  const area = (name, label) => h("textarea", { name, "aria-label": label, rows: 4, required: name === "text" }, memory[name]);
+  const area = (name, label) =>
+    h("textarea", { name, "aria-label": label, rows: 4, required: name === "text" }, memory[name]);
   const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-"); // so that a retry corrects once
   ask({
     title: "Correct this memory",
-    body: [hint("The old wording stays in its history."), area("text", "Text"), memory.type === "procedural" && area("steps", "Steps")],
+    body: [
+      hint("The old wording stays in its history."),
+      area("text", "Text"),
+      memory.type === "procedural" && area("steps", "Steps"),
+    ],
     verb: "Save",
     async act(fields) {
       const corrected = await api.post(`${path}/correct`, { ...fields, id: attempt });
@@ -79,7 +98,9 @@ function forget(api, memory, changed) {
     title: "Forget this memory?",
     body: [
       folded("blockquote", memory.text),
-      hint("It is erased with its quotes and copies, for good. What it replaced may become current again. Its sessions stay."),
+      hint(
+        "It is erased with its quotes and copies, for good. What it replaced may become current again. Its sessions stay.",
+      ),
     ],
     verb: "Forget",
     danger: true,

@@ -18,7 +18,13 @@ const formatter = (options) => {
 };
 export const day = formatter({ dateStyle: "medium" });
 export const clock = formatter({ timeStyle: "medium", hourCycle: "h23" });
-export const moment = formatter({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+export const moment = formatter({
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 
 export function ago(time) {
   const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);

@@ -1,6 +1,8 @@
 // Entities, joined by the memories that mention them.
 
+import { legend } from "./chart.js";
 import { svg } from "./dom.js";
+import { TYPES } from "./fact.js";
 import { counted, shortened } from "./format.js";
 import { hint } from "./parts.js";
 
@@ -15,9 +17,11 @@ export function entityGraph({ entities, memories }, { entity, around, choose }) 
   const shown = entities.slice(0, MOST_ENTITIES).map((each) => ({ ...each, room: 2.2 }));
   const wanted = new Set(shown.flatMap(({ memory_ids: ids }) => ids.slice(0, MEMORIES_EACH)));
   const dots = memories.filter(({ id }) => wanted.has(id)).map((each) => ({ ...each, room: 1 }));
-  const edges = shown.flatMap((named) => dots.filter(({ id }) => named.memory_ids.includes(id)).map((dot) => [named, dot]));
+  const edges = shown.flatMap((named) =>
+    dots.filter(({ id }) => named.memory_ids.includes(id)).map((dot) => [named, dot]),
+  );
   layOut([...shown, ...dots], edges);
-  return svg(
+  const graph = svg(
     "svg.graph",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "group", "aria-label": "Entities and their memories" },
     edges.map(([a, b]) => svg("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y })),
@@ -26,20 +30,24 @@ export function entityGraph({ entities, memories }, { entity, around, choose }) 
     ),
     shown.map(({ name, x, y, memory_ids: ids }) => {
       const r = Math.min(5 + 1.5 * Math.sqrt(ids.length), 13);
+      const pull = edges.reduce((sum, [named, dot]) => sum + (named.name === name ? dot.y - y : 0), 0);
       return svg(
         "a.entity",
         { href: around(name), "aria-label": name, "aria-current": name === entity && "true" },
         svg("title", null, `${name}: ${counted(ids.length, "memory", "memories")}`),
         svg("circle", { cx: x, cy: y, r }),
-        svg("text", { x, y: y + r + 13, "text-anchor": "middle" }, shortened(name, 18)),
+        svg("text", { x, y: pull > 0 ? y - r - 5 : y + r + 13, "text-anchor": "middle" }, shortened(name, 18)),
       );
     }),
   );
+  return [graph, legend(...Object.entries(TYPES).filter(([type]) => dots.some((dot) => dot.type === type)))];
 }
 
 /** Nodes push each other away and edges pull. It starts from a spiral, so the same graph always looks the same. */
 function layOut(nodes, edges) {
-  nodes.forEach((node, at) => Object.assign(node, { x: Math.cos(at * 2.4) * (at + 5), y: Math.sin(at * 2.4) * (at + 5) }));
+  nodes.forEach((node, at) =>
+    Object.assign(node, { x: Math.cos(at * 2.4) * (at + 5), y: Math.sin(at * 2.4) * (at + 5) }),
+  );
   for (let round = 0; round < ROUNDS; round++) {
     for (const node of nodes) {
       [node.dx, node.dy] = [-node.x * 0.05, -node.y * 0.11];
@@ -58,7 +66,10 @@ function layOut(nodes, edges) {
       [node.x, node.y] = [node.x + node.dx * share, node.y + node.dy * share];
     }
   }
-  for (const [axis, size] of [["x", WIDTH], ["y", HEIGHT]]) {
+  for (const [axis, size] of [
+    ["x", WIDTH],
+    ["y", HEIGHT],
+  ]) {
     const places = nodes.map((node) => node[axis]);
     const [low, high] = [Math.min(...places), Math.max(...places)];
     const stretch = Math.min((size - 2 * PADDING) / (high - low || 1), 3);

@@ -16,13 +16,22 @@ export async function memoryPage({ api, me, query }) {
   const filters = form(
     "form.row.search",
     (fields) => go("memory", fields),
-    select("Whose", "of", [["", "User"], ["agent", "Agent's fleet"]], query.of, () => {}),
+    select(
+      "Whose",
+      "of",
+      [
+        ["", "User"],
+        ["agent", "Agent's fleet"],
+      ],
+      query.of,
+      () => {},
+    ),
     field("Name", "user", name, { required: true, autofocus: !name }),
     field("Ask as an agent would: where does she live?", "q", q, { type: "search", "aria-label": "Search" }),
     select("Type", "type", [["", "All types"], ...Object.entries(TYPES), ["history", "With superseded"]], type),
     h("button.primary", null, "Search"),
   );
-  const top = [heading("Memory", "What agents know, and who said it"), filters];
+  const top = [heading("Memory", name ? `What agents know about ${name}, and where it was said` : ""), filters];
   if (!name) return [top, await chooser(api)];
 
   const whose = fleet ? { agent: name } : { user: name };
@@ -38,14 +47,15 @@ export async function memoryPage({ api, me, query }) {
   }
 
   async function found() {
-    const types = type in TYPES ? type : null;
+    const types = Object.hasOwn(TYPES, type) ? type : null;
     if (q) return api.post("recall", { ...whose, query: q, budget: SEARCH_BUDGET, types: types && [types] });
     if (entity) {
       const { entities, memories } = await api.get("entities", { ...whose, around: entity });
       const ids = entities.find((each) => each.name === entity)?.memory_ids ?? [];
       return { memories: memories.filter(({ id }) => ids.includes(id)) };
     }
-    const page = (page_token) => api.get("memories", { ...whose, types, history: type === "history", limit: PAGE, page_token });
+    const page = (page_token) =>
+      api.get("memories", { ...whose, types, history: type === "history", limit: PAGE, page_token });
     return { ...(await page()), page };
   }
 
@@ -65,20 +75,30 @@ export async function memoryPage({ api, me, query }) {
   await draw(chosen);
   const everything = (q || entity) && h("a", { href: link("memory", { of: query.of, user: query.user }) }, "Show all");
   const title = q ? "Best matches" : entity ? `Memories of ${entity}` : "Memories";
-  return [top, h("div.split.even", null, card(title, everything, list), h("aside", null, detail, card("Entities", null, graph)))];
+  return [
+    top,
+    h("div.split.even", null, card(title, everything, list), h("aside", null, detail, card("Entities", null, graph))),
+  ];
 }
 
 /** Memory has no list of its users, so these are those of the newest sessions. */
 async function chooser(api) {
   const { sessions } = await api.get("sessions", { limit: 200 }).catch(() => ({ sessions: [] }));
   const users = [...new Set(sessions.map(({ user }) => user).filter(Boolean))].slice(0, 40);
-  const links = h("span.chips", null, users.map((user) => h("a.chip.accent", { href: link("memory", { user }) }, user)));
+  const links = h(
+    "span.chips",
+    null,
+    users.map((user) => h("a.chip.accent", { href: link("memory", { user }) }, user)),
+  );
   return h("div.card", null, empty("Whose memory?", users.length ? links : "Name a user above."));
 }
 
 function results({ memories, partial, page, next_page_token: token }, searched, choose) {
   if (!memories.length) {
-    return empty("Nothing here", searched ? "No memory bears on that." : "Memories appear once a session has been compacted.");
+    return empty(
+      "Nothing here",
+      searched ? "No memory bears on that." : "Memories appear once a session has been compacted.",
+    );
   }
   const items = (some) => some.map((memory) => item(memory, choose));
   const list = h("ul.memories", null, items(memories));
@@ -109,8 +129,14 @@ function item(memory, choose) {
       "button.memory",
       { type: "button", "data-id": memory.id, onclick: () => choose(memory.id) },
       h("span.text", { dir: "auto" }, memory.text),
-      h("span.chips", null, marksOf(memory), h("span.faint", null, [said && day(said), counted(memory.mentions, "mention")].filter(Boolean).join(" · "))),
-      reasons.length > 0 && h("span.reasons", { title: "Why it ranked here: the parts of its score" }, reasons.map(reason)),
+      h(
+        "span.chips",
+        null,
+        marksOf(memory),
+        h("span.faint", null, [said && day(said), counted(memory.mentions, "mention")].filter(Boolean).join(" · ")),
+      ),
+      reasons.length > 0 &&
+        h("span.reasons", { title: "Why it ranked here: the parts of its score" }, reasons.map(reason)),
     ),
   );
 }

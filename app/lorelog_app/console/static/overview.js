@@ -29,9 +29,15 @@ export async function overviewPage({ api, query }) {
     "form.row",
     (fields) => go("", fields),
     select("Agent", "agent", [["", "All agents"], ...agents.map((name) => [name, name])], agent),
-    select("Score", "score", MEASURES.map((name) => [name, words(name)]), measure),
+    select(
+      "Score",
+      "score",
+      MEASURES.map((name) => [name, words(name)]),
+      measure,
+    ),
   );
-  const unscored = () => empty("Nothing is scored yet", "A session is scored when it completes, or has been idle a while.");
+  const unscored = () =>
+    empty("Nothing is scored yet", "A session is scored when it completes, or has been idle a while.");
   const extent = `${recent.next_page_token ? "The newest" : "All"} ${counted(sessions.length, "session")}`;
   return [
     heading("Overview", extent, filters),
@@ -60,8 +66,16 @@ function tiles(sessions, scored) {
   return h(
     "div.tiles",
     null,
-    tile("Mean score", scored.length ? mean(scored.map(({ score }) => score)).toFixed(2) : "–", `${number(scored.length)} scored`),
-    tile("Flagged", number(flagged.length), commonest ? `Most often: ${words(commonest[0]).toLowerCase()}` : "No findings"),
+    tile(
+      "Mean score",
+      scored.length ? mean(scored.map(({ score }) => score)).toFixed(2) : "–",
+      `${number(scored.length)} scored`,
+    ),
+    tile(
+      "Flagged",
+      number(flagged.length),
+      commonest ? `Most often: ${words(commonest[0]).toLowerCase()}` : "No findings",
+    ),
     tile("Open", number(open.length), `${number(running.length)} with a live run`),
     tile("Awaiting compaction", number(total("pending_hand_offs")), counted(total("failed_hand_offs"), "dead letter")),
   );
@@ -78,7 +92,9 @@ function scoreChart(sessions, measure) {
   const [from, to] = [points[0].time, points.at(-1).time];
   const bins = Math.min(24, Math.ceil(points.length / 6));
   const groups = Map.groupBy(points, ({ time }) => Math.floor(((time - from) / (to - from + 1)) * bins));
-  const trend = [...groups.values()].map((group) => ["time", "value"].map((name) => mean(group.map((each) => each[name]))));
+  const trend = [...groups.values()].map((group) =>
+    ["time", "value"].map((name) => mean(group.map((each) => each[name]))),
+  );
   return chart({
     title: `${words(measure)} score of each session, by its last write`,
     height: 220,
@@ -89,7 +105,11 @@ function scoreChart(sessions, measure) {
         svg(
           "a",
           { href: link("session", { id }), tabindex: -1 },
-          svg(`circle.dot.${grade(value)}`, { cx: x(time), cy: y(value), r: 4 }, svg("title", null, `${id}: ${value.toFixed(2)}`)),
+          svg(
+            `circle.dot.${grade(value)}`,
+            { cx: x(time), cy: y(value), r: 4 },
+            svg("title", null, `${id}: ${value.toFixed(2)}`),
+          ),
         ),
       ),
       svg("polyline.line.trend", { points: trend.map(([time, value]) => `${x(time)},${y(value)}`).join(" ") }),
@@ -119,9 +139,20 @@ export async function sessionsPage({ api, query }) {
     field("Id starts with", "prefix", prefix, { type: "search" }),
     field("User", "user", user),
     field("Agent", "agent", agent),
-    select("Order", "order", [["", "Newest first"], ["worst", "Worst first"]], order),
+    select(
+      "Order",
+      "order",
+      [
+        ["", "Newest first"],
+        ["worst", "Worst first"],
+      ],
+      order,
+    ),
     h("button.primary", null, "Filter"),
   );
-  const none = empty("No sessions match", "Users and agents are matched exactly. Worst first lists only scored sessions.");
+  const none = empty(
+    "No sessions match",
+    "Users and agents are matched exactly. Worst first lists only scored sessions.",
+  );
   return [heading("Sessions", "", filters), h("div.card", null, page.sessions.length ? [table, more] : none)];
 }

@@ -10,7 +10,12 @@ const MOST_FORKS = 100;
 
 export function scoresPanel({ score, scores }, show) {
   if (score == null) return card("Scores", null, hint("It is scored when it completes, or has been idle a while."));
-  const turns = (seqs) => h("div.chips", null, seqs.slice(0, MOST_TURNS).map((seq) => button(`Event ${seq}`, () => show(seq), "chip")));
+  const turns = (seqs) =>
+    h(
+      "div.chips",
+      null,
+      seqs.slice(0, MOST_TURNS).map((seq) => button(`Event ${seq}`, () => show(seq), "chip")),
+    );
   const row = (each) =>
     h(
       each.flagged ? "li.flagged" : "li",
@@ -18,13 +23,21 @@ export function scoresPanel({ score, scores }, show) {
       h("div.pair", null, h("span", null, words(each.name)), h("strong", null, scoreValue(each))),
       (each.flagged || each.seqs.length > 0) && [hint(each.reason), turns(each.seqs)],
     );
-  return card("Scores", h(`strong.overall.${grade(score)}`, null, score.toFixed(2)), h("ul.scores", null, scores.map(row)));
+  return card(
+    "Scores",
+    h(`strong.overall.${grade(score)}`, null, score.toFixed(2)),
+    h("ul.scores", null, scores.map(row)),
+  );
 }
 
 export function statePanel(state) {
   const slots = Object.entries(state);
   if (!slots.length) return hint("No slots here. Private ones are never shown.");
-  return h("dl.slots", null, slots.map(([name, value]) => [h("dt", null, name), h("dd", null, folded("pre", json(value)))]));
+  return h(
+    "dl.slots",
+    null,
+    slots.map(([name, value]) => [h("dt", null, name), h("dd", null, folded("pre", json(value)))]),
+  );
 }
 
 export function sizePlot({ after, head, points }, at) {
@@ -55,7 +68,8 @@ export async function forksPanel(api, session) {
   const [root] = session.id.split("~");
   const { sessions, next_page_token: more } = await api.get("sessions", { prefix: `${root}~`, limit: MOST_FORKS });
   if (!sessions.length) return hint("This session has no forks.");
-  const member = (id, text) => (id === session.id ? h("strong.name", null, text) : h("a.name", { href: link("session", { id }) }, text));
+  const member = (id, text) =>
+    id === session.id ? h("strong.name", null, text) : h("a.name", { href: link("session", { id }) }, text);
   const branch = ({ id, parent_id: parent, forked_at: seq }) =>
     h(
       "li.pair.branch",

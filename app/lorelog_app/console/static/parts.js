@@ -6,7 +6,12 @@ import { ago, flagsOf, grade, moment, number, shortened, words } from "./format.
 const LONG_TEXT = 1200;
 
 export const heading = (title, detail, ...tools) =>
-  h("div.heading", null, h("div", null, h("h1", null, title), h("div.detail", null, detail)), h("div.tools", null, tools));
+  h(
+    "div.heading",
+    null,
+    h("div", null, h("h1", null, title), h("div.detail", null, detail)),
+    h("div.tools", null, tools),
+  );
 
 export const card = (title, aside, ...body) =>
   h("section.card", { "aria-label": title }, h("header", null, h("h2", null, title), aside), body);
@@ -71,7 +76,12 @@ export function ask({ title, body, verb, danger, act }) {
       confirm.disabled = false;
     }
   };
-  const actions = h("div.actions", null, button("Cancel", () => dialog.close()), confirm);
+  const actions = h(
+    "div.actions",
+    null,
+    button("Cancel", () => dialog.close()),
+    confirm,
+  );
   const dialog = h(
     "dialog",
     { "aria-label": title, onclose: () => dialog.remove() },
@@ -106,7 +116,15 @@ export function sessionTable(sessions) {
     h(
       "table",
       null,
-      h("thead", null, h("tr", null, columns.map((name) => h("th", { scope: "col" }, name)))),
+      h(
+        "thead",
+        null,
+        h(
+          "tr",
+          null,
+          columns.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
       h("tbody", null, sessions.map(sessionRow)),
     ),
   );
@@ -117,7 +135,9 @@ export function sessionRow(session) {
   const finding = ({ name, reason, seqs }) =>
     h("a.chip.poor", { href: link("session", { id, seq: seqs[0] }), title: reason }, words(name));
   const cells = [
-    score == null ? h("span.faint", null, "Not yet") : h("span.score", null, score.toFixed(2), meter(score, grade(score))),
+    score == null
+      ? h("span.faint", null, "Not yet")
+      : h("span.score", null, score.toFixed(2), meter(score, grade(score))),
     h("a.name", { href: link("session", { id }), title: id }, id),
     user && h("a.name.plain", { href: link("memory", { user }), title: user }, user),
     h("span.name.plain", null, session.agent),
@@ -126,5 +146,9 @@ export function sessionRow(session) {
     status(session),
     h("time.faint", { title: moment(session.updated_at) }, ago(session.updated_at)),
   ];
-  return h("tr", null, cells.map((cell) => h("td", null, cell)));
+  return h(
+    "tr",
+    null,
+    cells.map((cell) => h("td", null, cell)),
+  );
 }

@@ -21,15 +21,26 @@ export async function sessionPage({ api, query, signal }) {
   let connection;
 
   const [top, scores, state, plot, forks] = ["div", "div", "div", "div", "div"].map((tag) => h(tag));
-  const timeline = new Timeline((asked) => get("/events", asked), (seq) => move(seq, null));
+  const timeline = new Timeline(
+    (asked) => get("/events", asked),
+    (seq) => move(seq, null),
+  );
   const position = h("output");
-  const slider = h("input", { type: "range", min: 1, "aria-label": "Replay to event", oninput: () => move(+slider.value, null) });
+  const slider = h("input", {
+    type: "range",
+    min: 1,
+    "aria-label": "Replay to event",
+    oninput: () => move(+slider.value, null),
+  });
   const latest = button("Latest", () => move(null, null));
   const reported = (work) => coalesced(() => (signal.aborted ? null : work().catch((error) => notify(error.message))));
 
   function drawSession() {
     put(top, summary(session, connection));
-    put(scores, scoresPanel(session, (seq) => move(null, seq)));
+    put(
+      scores,
+      scoresPanel(session, (seq) => move(null, seq)),
+    );
     timeline.flag(flagsOf(session));
     drawPosition();
   }
@@ -97,8 +108,13 @@ export async function sessionPage({ api, query, signal }) {
     h(
       "div.split",
       null,
-      h("section.card.replay", { "aria-label": "Timeline" }, h("div.scrubber", null, h("h2", null, "Replay"), slider, position, latest), timeline.node),
-      h("aside", null, scores, card("Size", null, plot), card("State", null, state), card("Forks", null, forks)),
+      h(
+        "section.card.replay",
+        { "aria-label": "Timeline" },
+        h("div.scrubber", null, h("h2", null, "Replay"), slider, position, latest),
+        timeline.node,
+      ),
+      h("aside", null, scores, card("Size", null, plot), card("Forks", null, forks), card("State", null, state)),
     ),
   ];
 }

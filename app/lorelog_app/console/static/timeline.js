@@ -14,7 +14,14 @@ export class Timeline {
   #streams = h("ol", { "aria-live": "off" });
   #earlier = button("Show earlier events", () => this.#extend(this.#showEarlier), "wide");
   #later = button("Show later events", () => this.#extend(this.#showLater), "wide");
-  node = h("div.timeline", { tabindex: 0, role: "region", "aria-label": "Events" }, this.#earlier, this.#list, this.#later, this.#streams);
+  node = h(
+    "div.timeline",
+    { tabindex: 0, role: "region", "aria-label": "Events" },
+    this.#earlier,
+    this.#list,
+    this.#later,
+    this.#streams,
+  );
   #read;
   #replay;
   #end = 0; // the seq that the session is shown at
@@ -119,7 +126,8 @@ export class Timeline {
       const seq = Number(node.dataset.seq);
       const flags = this.#flags.filter(({ seqs }) => seqs.includes(seq));
       const undone =
-        node.dataset.undoable != null && this.#rollbacks.some((each) => (each.details.to_seq ?? 0) < seq && seq < each.seq);
+        node.dataset.undoable != null &&
+        this.#rollbacks.some((each) => (each.details.to_seq ?? 0) < seq && seq < each.seq);
       node.classList.toggle("flagged", flags.length > 0);
       node.classList.toggle("undone", undone);
       put(
