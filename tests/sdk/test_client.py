@@ -94,3 +94,5 @@ def test_ordinary_mistakes_are_named(client):
         client.session("s", state=["plan"])
     with pytest.raises(lorelog.InvalidInputError, match="budget must be a whole number of at least 1, not '8000'"):
         client.session("s").context(budget="8000")
+    with client.session("s").run() as run, pytest.raises(lorelog.InvalidInputError, match="one of pending_calls"):
+        run.approval("c1@2.0")

@@ -156,6 +156,8 @@ class Run(ContextCalls):
 
     async def approval(self, call: Any, *, timeout: times.Duration | None = None) -> bool:
         """Asks for leave to make a pending call, and waits for `session.approve`. It asks once, across restarts."""
+        if not all(hasattr(call, field) for field in ("key", "id", "name", "arguments")):
+            raise InvalidInputError(f"call must be one of pending_calls(), not {type(call).__name__}")
         key = text(call.key, "a call's key")
         query = rpc.ReadEventsRequest(approvals_of=key, visible_only=True)
         after, asked = self._handle.known_head, False
