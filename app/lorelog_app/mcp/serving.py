@@ -5,6 +5,7 @@ import signal
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE, TransportSecuritySettings
 from starlette.datastructures import Headers
@@ -70,9 +71,7 @@ async def listening(options: Options, flags: Mapping[str, object]) -> AsyncItera
         raise SetupError("with auth each request is made with its own token: leave out --token")
     user = options.user if guard.checks_tokens else options.only_user(flags)
     sites, secure = Sites(chosen, checks_tokens=guard.checks_tokens), tls.server_context(guard.tls, None)
-    server = tools.server(
-        lambda request: request.request_context.request.scope[_ACCESS], options.agent, read_only=options.read_only
-    )
+    server = tools.server(_access_of, options.agent, read_only=options.read_only)
     checked_by_sites = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     mcp = server.streamable_http_app(stateless_http=True, json_response=True, transport_security=checked_by_sites)
 
@@ -97,3 +96,9 @@ async def listening(options: Options, flags: Mapping[str, object]) -> AsyncItera
         serving_http(checked(app, sites), chosen.http, secure, DEFAULT_MAX_REQUEST_BODY_SIZE) as port,
     ):
         yield f"{'https' if secure else 'http'}://{with_port(chosen.http, port)}/mcp"
+
+
+def _access_of(call: tools.Request) -> Access:
+    request: Any = call.request_context.request
+    access: Access = request.scope[_ACCESS]
+    return access

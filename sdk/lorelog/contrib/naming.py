@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from lorelog.errors import InvalidInputError
+
 _RESERVED = re.compile("[%/~\x00-\x1f\ud800-\udfff]")
 _ESCAPED = re.compile("%[0-7][0-9A-F]|%ED%[AB][0-9A-F]%[89AB][0-9A-F]")
 _EMPTY = "%"
@@ -33,7 +35,9 @@ def _unescaped(found: re.Match[str]) -> str:
     return bytes.fromhex(found[0].replace("%", "")).decode(errors="surrogatepass")
 
 
-def _part(name: str) -> str:
+def _part(name: object) -> str:
+    if not isinstance(name, str):
+        raise InvalidInputError(f"an id must be a string, not {name!r}")
     escaped = _RESERVED.sub(lambda found: "%" + found[0].encode(errors="surrogatepass").hex("%").upper(), name)
     if len(encoded := escaped.encode()) <= _LONGEST_PART:
         return escaped or _EMPTY

@@ -197,6 +197,8 @@ class LorelogSaver(BaseCheckpointSaver[int]):
     async def _on(self, config: RunnableConfig, action: Callable[[Thread], Awaitable[T]]) -> T:
         """A graph calls from many threads and loops, so the work moves to one loop, where a lock can order it."""
         options = config["configurable"]
+        if options.get("thread_id") is None:
+            raise InvalidInputError('a checkpointer needs config["configurable"]["thread_id"]')
         named = options.get(self._user_key) if self._user_key else None
 
         async def work() -> T:

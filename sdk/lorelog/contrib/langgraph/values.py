@@ -75,8 +75,8 @@ class Encoder:
         if depth:
             if kind is list or kind is tuple:
                 return self._list(value, depth)
-            if kind is dict and all(type(key) is str for key in value):
-                return {key: self._tree(item, depth - 1) for key, item in value.items()}
+            if kind is dict and set(map(type, fields := value.copy())) <= {str}:  # a node may be changing it
+                return {key: self._tree(item, depth - 1) for key, item in fields.items()}
             if kind is _DeltaSnapshot:
                 return ["snapshot", self._tree(value.value, depth - 1)]
             if kind is Send and value.timeout is None:
@@ -140,7 +140,7 @@ def _is_short_form(value: Any) -> bool:
     return (
         type(value) is dict
         and value.keys() == {"role", "content", "id"}
-        and all(type(field) is str and _exact(field) for field in value.values())
+        and all(type(field) is str and _exact(field) for field in [*value.values()])
         and value["role"] in _SHORT_FORMS
     )
 
