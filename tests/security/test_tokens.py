@@ -165,6 +165,9 @@ def issuer():
             self.end_headers()
             self.wfile.write(json.dumps({"keys": server.keys}).encode())
 
+        def log_message(self, *_):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Keys) as server:
         server.keys, server.reads, server.url = None, 0, f"http://127.0.0.1:{server.server_port}/keys"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
