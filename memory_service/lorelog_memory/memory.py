@@ -63,6 +63,7 @@ class Memory(msgspec.Struct, frozen=True, array_like=True, gc=False):
     position: int = 0
     """Orders memories that were said at once."""
     cue: str = ""
+    exact_value: bool = False
 
     @property
     def current(self) -> bool:

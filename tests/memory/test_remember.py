@@ -23,6 +23,14 @@ async def test_a_statement_gets_an_attribute_entities_and_a_type(either_record):
     ]
 
 
+async def test_a_profile_spells_values_as_they_were_said(embedded):
+    for place in ("Leeds", "Los Angeles", "Isle of Man", "São Paulo"):
+        await embedded.client.remember(f"I live in {place}.", user=place)
+        assert list((await embedded.client.profile(user=place)).values()) == [place]
+    await embedded.client.remember("She has the Gold plan.", user="ana", attribute="plan", value="gold")
+    assert await embedded.client.profile(user="ana") == {"plan": "gold"}
+
+
 async def test_a_repeated_id_adds_nothing_and_other_content_is_a_conflict(either_record):
     client = either_record.client
     rules = [Statement(f"Rule {n} holds.", id=f"r{n}", convention=True) for n in (1, 2, 2)]
@@ -49,7 +57,7 @@ async def test_a_repeated_id_adds_nothing_and_other_content_is_a_conflict(either
         ("x", {"steps": "1. Go"}, lorelog.InvalidInputError, "skill's name"),
         ("x", {"attribute": "plan"}, lorelog.InvalidInputError, "both"),
         ("x", {"said_at": datetime(2025, 1, 1)}, lorelog.InvalidInputError, "time zone"),  # noqa: DTZ001
-        ("x", {"heading": 7}, lorelog.InvalidInputError, "not valid"),
+        ("x", {"heading": 7}, lorelog.InvalidInputError, "heading must be a string"),
     ],
     ids=lambda value: str(value)[:20],
 )

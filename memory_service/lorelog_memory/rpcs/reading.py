@@ -1,6 +1,5 @@
 """The RPCs that read memories."""
 
-import re
 from collections.abc import Iterable
 
 from lorelog.errors import InvalidInputError, NotFoundError
@@ -15,6 +14,7 @@ from lorelog_memory.recall.finder import Query
 from lorelog_memory.record import Selection, Shelf
 from lorelog_memory.rules import standing
 from lorelog_memory.rules.evidence import skill_id
+from lorelog_memory.rules.spelling import as_said
 from lorelog_memory.scope import Scope
 
 _QUERY_CHARACTERS = 32 << 10
@@ -108,7 +108,7 @@ class Reading:
         page = await self.parts.record.select(scope, Selection(Shelf.PROFILE), wire.MOST, request.page_token)
         subject, now = normal(request.subject or request.user), self.parts.clock()
         attributes = [
-            pb.Attribute(name=each.attribute, value=_as_said(each), single_valued=each.single_valued, memory_id=each.id)
+            pb.Attribute(name=each.attribute, value=as_said(each), single_valued=each.single_valued, memory_id=each.id)
             for each in page
             if normal(each.subject) == subject and not each.expired(now)
         ]
@@ -137,9 +137,3 @@ class Reading:
                 entities.setdefault(key, pb.Entity(name=name)).memory_ids.append(memory.id)
         ranked = sorted(entities.values(), key=lambda entity: (-len(entity.memory_ids), entity.name))
         return pb.GetGraphResponse(entities=ranked, memories=memories)
-
-
-def _as_said(memory: Memory) -> str:
-    """A value is normalised. Where the text has it, that spelling is the one to show."""
-    found = memory.value.islower() and re.search(rf"\b{re.escape(memory.value)}\b", memory.text, re.IGNORECASE)
-    return found[0] if found else memory.value

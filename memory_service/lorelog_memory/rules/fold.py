@@ -161,6 +161,7 @@ def _memory(memory_id: str, track: _Track, pinned: bool) -> Memory:
         skill=Skill(best.skill.name, best.skill.steps, best.skill.front_matter) if best.skill.name else None,
         position=track.said[-1].position,
         cue=best.cue,
+        exact_value=best.exact_value,
     )
 
 

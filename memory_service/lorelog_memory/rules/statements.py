@@ -63,7 +63,7 @@ def claims_of(statement: Statement, subject: str, said_us: int) -> list[Claim]:
         claim.skill.CopyFrom(pb.Skill(name=skill.name, steps=mask(skill.steps), front_matter=mask(skill.front_matter)))
     elif statement.attribute:
         claim.attribute, claim.value = mask(statement.attribute), mask(statement.value)
-        claim.single_valued, claim.retracts, withdrawals = True, False, []
+        claim.single_valued, claim.exact_value, claim.retracts, withdrawals = True, True, False, []
     claim.salience, claim.expires_us = 1.0, statement.expires_us
     source = pb.Source(quote=text, said_at_us=said_us, utc_offset=statement.utc_offset, document=statement.document)
     for each in (claim, *withdrawals):

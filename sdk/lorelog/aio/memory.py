@@ -9,6 +9,7 @@ from lorelog.aio.forgetting import forget
 from lorelog.aio.memory_requests import arguments, named
 from lorelog.aio.rpc import Rpc
 from lorelog.aio.store import Store
+from lorelog.arguments import text as checked
 from lorelog.arguments import whole
 from lorelog.errors import InvalidInputError
 from lorelog.memories import Entity, Forgotten, Found, Memory, MemoryType, Remembered, Statement, type_name
@@ -145,7 +146,7 @@ class MemoryCalls:
 
     async def _get_memory(self, memory_id: str) -> pb.GetMemoryResponse:
         with arguments():
-            request = pb.GetMemoryRequest(memory_id=memory_id)
+            request = pb.GetMemoryRequest(memory_id=checked(memory_id, "the memory's id"))
         return await self._rpc.call(request, pb.GetMemoryResponse)
 
     async def profile(self, *, user: str, subject: str | None = None) -> dict[str, str | list[str]]:
@@ -154,7 +155,7 @@ class MemoryCalls:
         One that can hold several values gives a list, oldest first.
         """
         with arguments():
-            request = pb.GetProfileRequest(user=user, subject=named(subject, "subject"))
+            request = pb.GetProfileRequest(user=checked(user, "user"), subject=named(subject, "subject"))
         found: dict[str, list[pb.Attribute]] = {}
         while True:
             reply = await self._rpc.call(request, pb.GetProfileResponse)
@@ -171,7 +172,9 @@ class MemoryCalls:
     async def skill(self, name: str, *, user: str | None = None, agent: str | None = None) -> Memory:
         """A skill with its `.steps`: the user's own, or else the agent's."""
         with arguments():
-            request = pb.GetSkillRequest(user=named(user, "user"), agent=named(agent, "agent"), name=name)
+            request = pb.GetSkillRequest(
+                user=named(user, "user"), agent=named(agent, "agent"), name=checked(name, "name")
+            )
         return Memory.read((await self._rpc.call(request, pb.GetSkillResponse)).memory)
 
     async def entities(
@@ -190,20 +193,23 @@ class MemoryCalls:
         """Replaces a memory, and returns the new one. The old one stays in the history."""
         with arguments():
             request = pb.CorrectMemoryRequest(
-                memory_id=memory_id, statement=build.statement(Statement(text, id=id, steps=steps))
+                memory_id=checked(memory_id, "the memory's id"),
+                statement=build.statement(Statement(text, id=id, steps=steps)),
             )
         return Memory.read((await self._rpc.call(request, pb.CorrectMemoryResponse)).memory)
 
     async def pin(self, memory_id: str, pinned: bool = True) -> Memory:
         """A pinned memory never fades, outlasts retention, and leads the standing context."""
         with arguments():
-            request = pb.PinMemoryRequest(memory_id=memory_id, pinned=pinned)
+            request = pb.PinMemoryRequest(memory_id=checked(memory_id, "the memory's id"), pinned=pinned)
         return Memory.read((await self._rpc.call(request, pb.PinMemoryResponse)).memory)
 
     async def promote(self, memory_id: str, *, agent: str) -> Memory:
         """Shares a user's memory with an agent's whole fleet, and returns the shared copy."""
         with arguments():
-            request = pb.PromoteMemoryRequest(memory_id=memory_id, agent=agent)
+            request = pb.PromoteMemoryRequest(
+                memory_id=checked(memory_id, "the memory's id"), agent=checked(agent, "agent")
+            )
         return Memory.read((await self._rpc.call(request, pb.PromoteMemoryResponse)).memory)
 
     async def kept_types(self, *, agent: str | None = None) -> list[MemoryType]:
@@ -230,8 +236,11 @@ class MemoryCalls:
             raise InvalidInputError("forget takes exactly one of user, session and memory")
         if forks and session is None:
             raise InvalidInputError("forks goes with a session")
-        if "" in (user, session, memory):
-            raise InvalidInputError("the id of what to forget must not be empty")
-        with arguments():
-            request = pb.ForgetRequest(user=user, session_id=session, memory_id=memory, forks=forks)
+        request = pb.ForgetRequest(forks=bool(forks))
+        if user is not None:
+            request.user = checked(user, "user")
+        elif session is not None:
+            request.session_id = checked(session, "the session's id")
+        else:
+            request.memory_id = checked(memory, "the memory's id")
         return await forget(self._rpc, request)

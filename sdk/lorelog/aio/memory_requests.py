@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 
 from lorelog.aio.rpc import Rpc
 from lorelog.arguments import optional_text
+from lorelog.arguments import text as checked
 from lorelog.errors import InvalidInputError, LorelogError
 from lorelog.memories import Statement, type_number
 from lorelog.times import Duration, duration_us, moment_us
@@ -39,6 +40,11 @@ def arguments() -> Iterator[None]:
 def named(value: str | None, name: str) -> str:
     """An empty id is refused rather than read as "not given"."""
     return optional_text(value, name) or ""
+
+
+def string(value: object, name: str) -> str:
+    """It may be empty."""
+    return "" if value == "" else checked(value, name)
 
 
 def well_formed(text: str) -> str:
@@ -72,16 +78,20 @@ def statement(given: Statement) -> memory_pb2.Statement:
         expires_us=expires_us(given.expires),
         pin=given.pin,
         convention=given.convention,
-        heading=given.heading,
+        heading=string(given.heading, "heading"),
         document=well_formed(given.document),
-        attribute=given.attribute,
-        value=given.value,
+        attribute=string(given.attribute, "attribute"),
+        value=string(given.value, "value"),
     )
     if given.said_at is not None:
         sent.said_at_us = moment_us(given.said_at, "said_at")
         sent.utc_offset = (given.said_at.utcoffset() or timedelta()) // timedelta(seconds=1)
     if given.name or given.steps or given.front_matter:
         sent.skill.CopyFrom(
-            claims_pb2.Skill(name=given.name, steps=well_formed(given.steps), front_matter=given.front_matter)
+            claims_pb2.Skill(
+                name=string(given.name, "name"),
+                steps=well_formed(given.steps),
+                front_matter=string(given.front_matter, "front_matter"),
+            )
         )
     return sent

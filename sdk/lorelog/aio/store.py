@@ -8,7 +8,7 @@ from lorelog import exactjson
 from lorelog.aio import memory_requests as build
 from lorelog.aio.memory_requests import arguments, named
 from lorelog.aio.rpc import Rpc
-from lorelog.arguments import whole
+from lorelog.arguments import texts, whole
 from lorelog.memories import Item
 from lorelog.times import Duration
 from lorelog.v1 import store_pb2 as pb
@@ -20,7 +20,7 @@ _PAGE = 1000
 
 
 def _labels(namespace: Namespace) -> Sequence[str]:
-    return [namespace] if isinstance(namespace, str) else namespace
+    return texts(namespace, "each label of a namespace")
 
 
 def _check_window(limit: int | None, offset: int) -> None:
@@ -59,11 +59,11 @@ class Store:
         request, expires_us = pb.WriteValuesRequest(), build.expires_us(expires)
         with arguments():
             for namespace, key in deletes:
-                request.values.add(namespace=_labels(namespace), key=key)
+                request.values.add(namespace=_labels(namespace), key=build.string(key, "key"))
             for namespace, key, value in puts:
                 request.values.add(
                     namespace=_labels(namespace),
-                    key=key,
+                    key=build.string(key, "key"),
                     json=exactjson.dumps(value),
                     user=named(user, "user"),
                     expires_us=expires_us,
@@ -79,7 +79,9 @@ class Store:
         """For each of up to 1,000 names, the value with its times and its user."""
         with arguments():
             request = pb.GetValuesRequest(
-                names=[pb.ValueName(namespace=_labels(namespace), key=key) for namespace, key in names]
+                names=[
+                    pb.ValueName(namespace=_labels(namespace), key=build.string(key, "key")) for namespace, key in names
+                ]
             )
         reply = await self._rpc.call(request, pb.GetValuesResponse)
         return [Item.read(value) if value.json else None for value in reply.values]

@@ -159,6 +159,7 @@ class Claim(_message.Message):
     CONVENTION_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
     CUE_FIELD_NUMBER: _builtins.int
+    EXACT_VALUE_FIELD_NUMBER: _builtins.int
     type: Global___MemoryType.ValueType
     text: _builtins.str
     """A statement that stands alone: who, what and the resolved date. For a skill, its description."""
@@ -190,6 +191,8 @@ class Claim(_message.Message):
     """The heading that a convention stands under."""
     cue: _builtins.str
     """The question from another person that it answers. It is searched, and never shown."""
+    exact_value: _builtins.bool
+    """The value was given outright, and is not normalised."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names of the people, places and things that it mentions."""
@@ -221,10 +224,11 @@ class Claim(_message.Message):
         convention: _builtins.bool = ...,
         heading: _builtins.str = ...,
         cue: _builtins.str = ...,
+        exact_value: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["skill", b"skill", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute", b"attribute", "convention", b"convention", "cue", b"cue", "entities", b"entities", "expires_us", b"expires_us", "happened_from_us", b"happened_from_us", "happened_until_us", b"happened_until_us", "heading", b"heading", "lasting", b"lasting", "retracts", b"retracts", "salience", b"salience", "single_valued", b"single_valued", "skill", b"skill", "source", b"source", "subject", b"subject", "text", b"text", "type", b"type", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute", b"attribute", "convention", b"convention", "cue", b"cue", "entities", b"entities", "exact_value", b"exact_value", "expires_us", b"expires_us", "happened_from_us", b"happened_from_us", "happened_until_us", b"happened_until_us", "heading", b"heading", "lasting", b"lasting", "retracts", b"retracts", "salience", b"salience", "single_valued", b"single_valued", "skill", b"skill", "source", b"source", "subject", b"subject", "text", b"text", "type", b"type", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
