@@ -9,7 +9,7 @@ import { button, card, empty, field, form, heading, hint, loadInto, notify, sele
 const PAGE = 50;
 const SEARCH_BUDGET = 1500;
 
-export async function memoryPage({ api, me, query }) {
+export async function memoryPage({ api, me, query, signal }) {
   const fleet = query.of === "agent";
   const name = query.user || me.user;
   const { q, type, entity } = query;
@@ -36,11 +36,9 @@ export async function memoryPage({ api, me, query }) {
 
   const whose = fleet ? { agent: name } : { user: name };
   const [list, detail, graph] = [h("div"), h("div.card.fact"), h("div")];
-  let chosen = query.id;
 
   function choose(id) {
-    chosen = id;
-    keepPlace("memory", { ...query, id });
+    if (!signal.aborted) keepPlace("memory", { ...query, id });
     for (const node of list.querySelectorAll(".memory")) node.ariaCurrent = node.dataset.id === id ? "true" : null;
     const none = empty("No memory is chosen", "Choose one to see its quotes and its history.");
     return loadInto(detail, async () => (id ? factPanel(api, id, { choose, changed: draw }) : none));
@@ -72,7 +70,7 @@ export async function memoryPage({ api, me, query }) {
     await choose(id);
   }
 
-  await draw(chosen);
+  await draw(query.id);
   const everything = (q || entity) && h("a", { href: link("memory", { of: query.of, user: query.user }) }, "Show all");
   const title = q ? "Best matches" : entity ? `Memories of ${entity}` : "Memories";
   return [

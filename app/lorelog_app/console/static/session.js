@@ -17,6 +17,7 @@ export async function sessionPage({ api, query, signal }) {
   const within = (seq) => (Number.isInteger(+seq) && seq >= 1 ? Math.min(seq, session.head) : null);
   let at = within(query.at); // null follows the head
   let focus = within(query.seq);
+  let moved = false;
   let sizes;
   let connection;
 
@@ -53,12 +54,16 @@ export async function sessionPage({ api, query, signal }) {
   }
 
   const drawState = () => loadInto(state, async () => statePanel((await get("/state", { at })).state));
-  const replay = reported(() => Promise.all([timeline.show(at ?? session.head, focus), drawState()]));
+  const drawEvents = reported(() => {
+    const drawn = moved ? timeline.show(at ?? session.head, focus) : at == null && timeline.grow(session.head);
+    moved = false;
+    return Promise.all([drawn, drawState()]);
+  });
 
   function move(to, seq) {
-    [at, focus] = [to < session.head ? to : null, seq];
+    [at, focus, moved] = [to < session.head ? to : null, seq, true];
     drawPosition();
-    replay();
+    drawEvents();
     keepAddress();
   }
 
@@ -78,7 +83,7 @@ export async function sessionPage({ api, query, signal }) {
     session = await get("");
     drawSession();
     if (session.head > head) {
-      if (at == null) await Promise.all([timeline.grow(session.head), drawState()]);
+      if (at == null) await drawEvents();
       drawSizes();
     }
     await pause(session.sealed ? 1000 : 200);

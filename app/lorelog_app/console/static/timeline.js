@@ -28,31 +28,31 @@ export class Timeline {
   #through = 0; // how far the window has been read
   #rollbacks = [];
   #flags = [];
-  #turn = 0; // an answer to a window that has since been replaced is dropped
 
   constructor(read, replay) {
     this.#read = async (query) => read({ kinds: KINDS, limit: PAGE, ...query });
     this.#replay = replay;
   }
 
-  /** Shows the session as it stood at `end`, scrolled to `focus` or else to the end. */
+  /** Shows the session as it stood at `end`, scrolled to `focus` or else to the end. Call it and `grow` in turn. */
   async show(end, focus) {
-    const turn = ++this.#turn;
     const through = focus ? Math.min(focus + AFTER_FOCUS, end) : end;
     const [page, rollbacks] = await Promise.all([
       this.#read({ through, newest_first: true }),
       this.#read({ through: end, kinds: "rollback", limit: 10_000, newest_first: true }),
     ]);
-    if (turn !== this.#turn) return;
     [this.#end, this.#through, this.#rollbacks] = [end, through, rollbacks.events];
     put(this.#list, this.#entries(page.events.reverse()));
     this.#earlier.hidden = !page.more;
     this.#mark();
     const focused = [...this.#list.children].find((node) => Number(node.dataset.seq) === focus);
     focused?.classList.add("focused");
-    requestAnimationFrame(() => {
-      this.node.scrollTop = focused ? focused.offsetTop - this.node.clientHeight / 3 : this.node.scrollHeight;
-    });
+    // The first window is read before the page is shown, and cannot be scrolled until then.
+    new ResizeObserver((_, observer) => {
+      if (!this.node.isConnected) return;
+      observer.disconnect();
+      this.node.scrollTop = focused ? focused.offsetTop - this.node.clientHeight * 0.4 : this.node.scrollHeight;
+    }).observe(this.node);
   }
 
   /** The session has grown. Someone who is reading further up is left where they are. */
@@ -90,10 +90,9 @@ export class Timeline {
   }
 
   async #showEarlier() {
-    const turn = ++this.#turn;
     const first = this.#list.firstChild;
     const page = await this.#read({ through: first.dataset.seq - 1, newest_first: true });
-    if (turn !== this.#turn) return;
+    if (first !== this.#list.firstChild) return; // the window has moved meanwhile
     const offset = first.offsetTop - this.node.scrollTop;
     this.#list.prepend(...this.#entries(page.events.reverse()));
     this.#earlier.hidden = !page.more;
@@ -106,9 +105,9 @@ export class Timeline {
   }
 
   async #showLater() {
-    const [turn, end] = [++this.#turn, this.#end];
-    const { events, more } = await this.#read({ after: this.#through, through: end });
-    if (turn !== this.#turn) return [];
+    const [after, end] = [this.#through, this.#end];
+    const { events, more } = await this.#read({ after, through: end });
+    if (after !== this.#through || end > this.#end) return [];
     this.#through = more ? events.at(-1).seq : end;
     this.#rollbacks.push(...events.filter(({ kind }) => kind === "rollback"));
     this.#list.append(...this.#entries(events));
