@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from servers import Backend, Kafka, Neo4j, StackError, Weaviate, kafka, neo4j, weaviate
+from servers import Backend, Kafka, Neo4j, StackError, Weaviate, kafka, kubernetes, neo4j, weaviate
 from servers.install import CACHE
 
 NAMES = ("kafka", "neo4j", "weaviate")
@@ -52,6 +52,8 @@ def main() -> int:
             }
             for name in names:
                 installers[name]()
+            if not options.names:
+                kubernetes.install()
     except StackError as error:
         print(f"ci/stack: {error}", file=sys.stderr)
         return 1
