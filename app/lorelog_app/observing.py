@@ -1,7 +1,7 @@
 """The gauges that belong to a whole server, and its page of metrics."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from lorelog_app.host import Host
 from lorelog_common import metrics
@@ -16,12 +16,16 @@ async def metrics_page() -> Answer:
     return Answer(await exposition.page(), content_type=exposition.CONTENT_TYPE)
 
 
-@contextmanager
-def gauges(host: Host, names: Collection[str]) -> Iterator[None]:
-    """Every process with topics reports their lag, so that it still shows when the consumer is down."""
-
+def readiness(host: Host, names: Collection[str]) -> AbstractContextManager[None]:
     async def ready() -> dict[Labels, float]:
         return {(name,): host.ready(name) for name in names}
+
+    return metrics.READY.read_by(ready)
+
+
+@contextmanager
+def backlogs(host: Host) -> Iterator[None]:
+    """Every process with topics reports their lag, so that it still shows when the consumer is down."""
 
     async def waiting(topic: TopicName) -> int:
         assert host.topics
@@ -34,9 +38,5 @@ def gauges(host: Host, names: Collection[str]) -> Iterator[None]:
     async def dead_letters() -> dict[Labels, float]:
         return {(): await waiting(TopicName.DEAD_LETTERS)} if host.topics else {}
 
-    with (
-        metrics.READY.read_by(ready),
-        metrics.CONSUMER_LAG.read_by(lag),
-        metrics.DEAD_LETTERS_WAITING.read_by(dead_letters),
-    ):
+    with metrics.CONSUMER_LAG.read_by(lag), metrics.DEAD_LETTERS_WAITING.read_by(dead_letters):
         yield

@@ -60,6 +60,7 @@ async def serving(
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(exporting(settings.load(TraceSettings, flags), names))
         await stack.enter_async_context(in_background(*guarding.loops))
+        stack.enter_context(observing.readiness(host, names))
         if chosen.health:
             port = await stack.enter_async_context(serving_probes(chosen.health, _probes(host, guarding, names)))
             host.health_address = with_port(chosen.health, port)
@@ -79,7 +80,7 @@ async def serving(
                 await host.start(name, await _own(host.folder, name) if _needs_folder(name, flags) else None)
             else:
                 await host.attach(name, components.load(name).run(host, guarding))
-        with observing.gauges(host, names):
+        with observing.backlogs(host):
             yield host
 
 

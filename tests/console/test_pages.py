@@ -1,12 +1,12 @@
 """The console, in Chromium."""
 
 import re
+import subprocess
+import sys
 from urllib.parse import urlencode
 
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from lorelog_app.cli.root import root
 from support.live import calling, http_client, ok, user
 from support.tokens import token
 
@@ -195,8 +195,7 @@ def test_every_page_shows_imported_transcripts(console, host, agent, tenant, dat
     runs = tmp_path / "runs.jsonl"
     runs.write_text("".join((datasets / "tau_airline.jsonl").read_text().splitlines(keepends=True)[:15]))
     target = ["--user", "mia", "--at", host.address, "--token", token(tenant=tenant)]
-    imported = CliRunner().invoke(root, ["import", str(runs), str(datasets / "claude_code"), *target])
-    assert imported.exit_code == 0, imported.output
+    subprocess.run([sys.executable, "-m", "lorelog_app", "import", runs, datasets / "claude_code", *target], check=True)
     sessions = agent.sessions(user="mia")
     worst = min(sessions, key=lambda session: session.score)
 

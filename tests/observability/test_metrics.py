@@ -13,6 +13,7 @@ from lorelog.errors import CompactionFailedError, FencedError, StaleContextError
 from lorelog_common import metrics
 from lorelog_common.telemetry.exposition import INSTRUMENTS
 from lorelog_common.telemetry.instruments import Capped
+from support.backends import new_prefix
 from support.deployments import FakeClock, eventually, hosting
 from support.live import http_client, user
 from support.model_server import Reply, keep_everything, model_server
@@ -123,9 +124,12 @@ def test_a_store_that_is_down_leaves_a_gap_in_its_own_gauge_only(host, monkeypat
     assert scrape("component_ready") == 4
 
 
-def test_hand_offs_age_and_queue_while_the_compactor_is_down(tmp_path):
-    clock = FakeClock()
-    with hosting(tmp_path, ["session"], clock, health="127.0.0.1:0") as host, lorelog.connect(host.address) as client:
+@pytest.mark.parametrize("log", ["sqlite", "kafka"])
+def test_hand_offs_age_and_queue_while_the_compactor_is_down(tmp_path, request, log):
+    clock, flags = FakeClock(), {"health": "127.0.0.1:0"}
+    if log == "kafka":
+        flags |= {**request.getfixturevalue("kafka"), "topic_prefix": new_prefix(), "kafka_partitions": 2}
+    with hosting(tmp_path, ["session"], clock, **flags) as host, lorelog.connect(host.address, timeout=120) as client:
         session = client.session("chat", user="ana")
         session.append(user("hello"))
         assert Scrape(host.health_address)("hand_off_oldest_age_seconds") == 0
