@@ -52,6 +52,17 @@ async def test_concurrent_pops_give_each_item_once(client):
     assert sorted(item["content"] for item in popped if item) == [*"012345"]
 
 
+async def test_a_cancelled_add_has_landed_once_when_it_raises(client):
+    session = LorelogSession("s", client)
+    for n in range(10):
+        adding = asyncio.create_task(session.add_items([user(str(n))]))
+        await asyncio.sleep(0)
+        adding.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await adding
+        assert await session.get_items() == [user(str(each)) for each in range(n + 1)]
+
+
 async def test_any_id_has_a_session_of_its_own_with_no_lifetime(client):
     for n, id in enumerate(AWKWARD_IDS):
         await LorelogSession(id, client).add_items([user(str(n))])

@@ -1,5 +1,6 @@
 """The OpenAI Agents SDK's session, and a tool that recalls."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,10 +9,10 @@ from agents import FunctionTool, RunContextWrapper, TResponseInputItem, function
 from agents.memory.session import await_session_mutation
 from agents.memory.session_settings import SessionSettings, coerce_session_settings, resolve_session_limit
 
-from lorelog import aio
+from lorelog import aio, ids
 from lorelog.contrib.common import AnyClient, Log, async_twin
 from lorelog.entries import Entry
-from lorelog.errors import ConflictError
+from lorelog.errors import ConflictError, LorelogError
 
 __all__ = ["LorelogSession", "recall_tool"]
 
@@ -38,8 +39,16 @@ class LorelogSession:
         return await self._log.use(lambda session: session.messages(last=last)) or []
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        if entries := [Entry(item, format="responses") for item in items]:
-            await await_session_mutation(self._log.write(lambda session: session.extend(entries)))
+        """As with the SDK's own sessions, a call that is cancelled has settled before the cancellation goes on."""
+        if not (entries := [Entry(item, id=ids.event_id(), format="responses") for item in items]):
+            return
+        try:
+            await self._log.write(lambda session: session.extend(entries))
+        except asyncio.CancelledError:
+            # The ids make a repeat safe, which costs less than shielding every call in a task of its own.
+            with suppress(LorelogError):
+                await await_session_mutation(self._log.write(lambda session: session.extend(entries)))
+            raise
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Rolls the newest item back, which withdraws its memories."""

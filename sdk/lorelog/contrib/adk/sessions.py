@@ -181,7 +181,8 @@ async def _last_seen(session: Session, stored: aio.Session) -> int:
 async def _recent(stored: aio.Session, head: int, config: GetSessionConfig) -> tuple[events.Event | None, list[Event]]:
     """The record of the newest event, and the events that are asked for."""
     count, since = config.num_recent_events, config.after_timestamp
-    newest, chosen, messages = None, [], {}
+    chosen: list[events.Event] = []
+    newest, messages = None, {}
     page = None if count is None else 2 * count + 2
     while head:
         read = await stored.events(through=head, kinds=("message", "framework"), newest_first=True, limit=page)

@@ -124,10 +124,9 @@ class LorelogSaver(BaseCheckpointSaver[int]):
 
         async def delete(thread: Thread) -> None:
             history = await thread.read()
-            reader, doomed, kept = Reader(history, self.serde), [], []
-            for saved in history.all():
-                (doomed if str(reader.decode(saved.metadata).get("run_id")) in runs else kept).append(saved)
-            if doomed and not kept:
+            reader, every = Reader(history, self.serde), history.all()
+            doomed = [saved for saved in every if str(reader.decode(saved.metadata).get("run_id")) in runs]
+            if doomed and len(doomed) == len(every):
                 await _forget(thread)
             elif doomed:
                 await thread.write(self.serde, records.drop(doomed))
@@ -229,7 +228,7 @@ class LorelogSaver(BaseCheckpointSaver[int]):
         namespace, id, end = (
             options.get("checkpoint_ns"),
             options.get("checkpoint_id"),
-            before and get_checkpoint_id(before),
+            get_checkpoint_id(before) if before else None,
         )
 
         def select(reader: Reader) -> builtins.list[tuple[Reader, Saved]]:

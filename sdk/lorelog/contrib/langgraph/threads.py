@@ -84,7 +84,10 @@ class Threads:
 
     @asynccontextmanager
     async def held(self, id: str, user: str | None) -> AsyncIterator[Thread]:
-        thread = self._threads[id] = self._threads.pop(id, None) or Thread(Log(self._client, id, agent=self._agent))
+        if id not in self._threads:
+            self._threads[id] = Thread(Log(self._client, id, user=user, agent=self._agent))
+        self._threads.move_to_end(id)
+        thread = self._threads[id]
         async with thread.lock:
             if thread.log.user != user:
                 thread.log = Log(self._client, id, user=user, agent=self._agent)

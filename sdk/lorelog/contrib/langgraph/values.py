@@ -39,6 +39,7 @@ _CLASSES: dict[str, type[BaseMessage]] = {
     for kind in (HumanMessage, AIMessage, SystemMessage, ToolMessage, ChatMessage, FunctionMessage)
 }
 _MESSAGE_CLASSES = frozenset(_CLASSES.values())
+_FIELDS = {kind: frozenset(kind.model_fields) for kind in _MESSAGE_CLASSES}
 _SCALARS = frozenset({str, int, bool, type(None)})
 _ROLES = ("user", "assistant", "system", "developer", "tool")
 _SHORT_FORMS = {"user": "human", "human": "human", "assistant": "ai", "ai": "ai", "system": "system"}
@@ -99,14 +100,14 @@ class Encoder:
 
     def _number(self, json: bytes, used: set[int]) -> int:
         """A message that stands twice in one list was said twice."""
-        for number in (*self._numbers.get(json, ()), *self._new_numbers.get(json, ())):
-            if number not in used:
-                break
-        else:
-            number = self._count + len(self.new)
-            self._new_numbers.setdefault(json, []).append(number)
-            self.new.append(json)
-        used.add(number)
+        for known in (self._numbers, self._new_numbers):
+            for number in known.get(json, ()):
+                if number not in used:
+                    used.add(number)
+                    return number
+        used.add(number := self._count + len(self.new))
+        self._new_numbers.setdefault(json, []).append(number)
+        self.new.append(json)
         return number
 
     def _json(self, message: BaseMessage) -> bytes:
@@ -155,6 +156,22 @@ def is_summary(message: Mapping[str, Any]) -> bool:
     return isinstance(extras, dict) and "lc_source" in extras
 
 
+def _restored(kind: type[BaseMessage], fields: dict[str, Any]) -> BaseMessage:
+    """Every step loads every message, and one that has just its class's fields can skip the defaults."""
+    if fields.keys() != _FIELDS[kind]:
+        return kind.model_construct(**fields)
+    message = kind.__new__(kind)
+    message.__setstate__(
+        {
+            "__dict__": fields,
+            "__pydantic_extra__": {},
+            "__pydantic_fields_set__": set(fields),
+            "__pydantic_private__": None,
+        }
+    )
+    return message
+
+
 def decode(tree: Tree, serde: SerializerProtocol, messages: Sequence[bytes]) -> Any:
     """Builds new objects each time, since a graph may change what it is given."""
 
@@ -164,7 +181,7 @@ def decode(tree: Tree, serde: SerializerProtocol, messages: Sequence[bytes]) -> 
             return fields
         if odd := fields.pop(_SERIALIZED_FIELDS, None):
             fields |= value(odd)
-        return kind.model_construct(**fields)
+        return _restored(kind, fields)
 
     def value(node: Tree) -> Any:
         match node:
