@@ -2,13 +2,13 @@
 
 import signal
 import ssl
-import subprocess
 
 import httpx
 import pytest
 
 import lorelog
 from lorelog.errors import UnauthenticatedError, UnavailableError
+from support.chart import run
 
 
 def rehearse(node, namespace):
@@ -18,8 +18,9 @@ def rehearse(node, namespace):
     assert "recalled" in node.hook("lorelog-test").run()
 
     first = node.pods[0]
-    minting = subprocess.run([first.command[0], "token"], env=first.env, capture_output=True, text=True, check=True)
-    token, authority = minting.stdout.strip(), node.folder / "ca.crt"
+    where = [] if "LORELOG_KAFKA" in first.env else ["--at", first.env["LORELOG_DATA"]]
+    assert "compactor" in run(first.command[0], "topics", "lag", *where, env=first.env).stdout
+    token, authority = run(first.command[0], "token", env=first.env).stdout.strip(), node.folder / "ca.crt"
     authority.write_text(node.secret("lorelog-tls")["ca.crt"])
     address, tls = node.address("lorelog-session", 7070), lorelog.Tls(authority, server_name="lorelog-session")
     with lorelog.connect(address, token=token, tls=tls) as client:
