@@ -40,7 +40,7 @@ from lorelog_memory.record.sqlite import open_sqlite
 from lorelog_memory.scope import Scope
 from lorelog_memory.settings import Neo4jSettings
 from servers import Neo4j, Weaviate
-from support.deployments import ServerProcess
+from support.deployments import ServerProcess, eventually
 from support.recall import ask, claim, finding, new_user, open_weaviate, say
 
 BUDGET = 1000
@@ -131,6 +131,7 @@ async def fill(folder, flags, everyone, count):
     async with AsyncExitStack() as stack:
         if flags:
             record = await stack.enter_async_context(open_neo4j(settings.load(Neo4jSettings, flags)))
+            await asyncio.to_thread(eventually, record.ready)
             index = await stack.enter_async_context(open_weaviate(flags, flavour(embedder), weaviate_prefix="Lorelog"))
         else:
             record = await stack.enter_async_context(open_sqlite(folder / "memory.db"))
