@@ -55,27 +55,27 @@ def jars(name: str, artifacts: Sequence[str]) -> str:
             f"<version>1</version><dependencies>{''.join(entry.format(*a.split(':')) for a in artifacts)}"
             "</dependencies></project>"
         )
-        run([_tool("mvn", "Maven"), "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=lib"], cwd=folder)
+        run([on_path("mvn", "Maven"), "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=lib"], cwd=folder)
 
-    return f"{_cached(name, build)}/lib/*"
+    return f"{cached(name, build)}/lib/*"
 
 
 def go_program(name: str, package: str) -> Path:
     """The folder that holds the program."""
 
     def build(folder: Path) -> None:
-        run([_tool("go", "Go"), "install", package], env={"GOBIN": str(folder)}, cwd=folder)
+        run([on_path("go", "Go"), "install", package], env={"GOBIN": str(folder)}, cwd=folder)
 
-    return _cached(name, build)
+    return cached(name, build)
 
 
-def _tool(command: str, name: str) -> str:
+def on_path(command: str, name: str) -> str:
     if path := shutil.which(command):
         return path
     raise MissingToolchainError(f"install {name} (`{command}` is not on the PATH)")
 
 
-def _cached(name: str, build: Callable[[Path], None]) -> Path:
+def cached(name: str, build: Callable[[Path], None]) -> Path:
     """Builds once, however many processes ask. A folder under its final name is complete."""
     folder, partial = CACHE / name, CACHE / f"{name}.partial"
     CACHE.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ import ssl
 from contextlib import closing
 from pathlib import Path
 
-from servers.install import _cached, _tool, run
+from servers.install import cached, on_path, run
 from servers.process import Backend, Server, StackError, free_port
 
 PACKAGES = (
@@ -25,17 +25,17 @@ def tool(name: str) -> str:
     """The path of `helm`, `kubectl`, `docker-compose` or a server."""
 
     def build(folder: Path) -> None:
-        create = [_tool("micromamba", "micromamba"), "create", "--yes", "--quiet", "--prefix", str(folder / "env")]
+        create = [on_path("micromamba", "micromamba"), "create", "--yes", "--quiet", "--prefix", str(folder / "env")]
         run([*create, "--override-channels", "--channel", "conda-forge", *PACKAGES])
 
-    return str(_cached("kubernetes-1.34", build) / "env" / "bin" / name)
+    return str(cached("kubernetes-1.34", build) / "env" / "bin" / name)
 
 
 def promtool() -> str:
     """conda-forge's Prometheus lacks it. Debian's package is only unpacked, since installing it starts a server."""
 
     def build(folder: Path) -> None:
-        apt = _tool("apt-get", "promtool, or run this on Debian")
+        apt = on_path("apt-get", "promtool, or run this on Debian")
         try:
             run([apt, "download", "prometheus"], cwd=folder)
         except StackError:  # the lists are missing or old
@@ -45,7 +45,7 @@ def promtool() -> str:
         run(["dpkg-deb", "--extract", package, folder])
         package.unlink()
 
-    return shutil.which("promtool") or str(_cached("promtool", build) / "usr" / "bin" / "promtool")
+    return shutil.which("promtool") or str(cached("promtool", build) / "usr" / "bin" / "promtool")
 
 
 def install() -> None:
@@ -88,7 +88,7 @@ class Kubernetes(Backend):
         ]
         own = self.servers[1].folder
         (own / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
-        run([_tool("openssl", "OpenSSL"), "genrsa", "-out", own / "accounts.key", "2048"])
+        run([on_path("openssl", "OpenSSL"), "genrsa", "-out", own / "accounts.key", "2048"])
         self._certificate = own / "certs" / "apiserver.crt"
         cluster = {"server": f"https://{address}", "certificate-authority": str(self._certificate)}
         config = {
