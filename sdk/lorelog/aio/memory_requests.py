@@ -74,7 +74,7 @@ def statement(given: Statement) -> memory_pb2.Statement:
     sent = memory_pb2.Statement(
         id=named(given.id, "id") or uuid.uuid4().hex,
         text=well_formed(given.text),
-        type=None if given.type is None else type_number(given.type),
+        type=claims_pb2.MEMORY_TYPE_UNSPECIFIED if given.type is None else type_number(given.type),
         expires_us=expires_us(given.expires),
         pin=given.pin,
         convention=given.convention,

@@ -132,7 +132,10 @@ class Store:
         end = None if limit is None else offset + limit
         with arguments():
             request = pb.ListNamespacesRequest(
-                prefix=_labels(prefix), suffix=_labels(suffix), max_depth=max_depth, page_size=min(end or _PAGE, _PAGE)
+                prefix=_labels(prefix),
+                suffix=_labels(suffix),
+                max_depth=max_depth or 0,
+                page_size=min(end or _PAGE, _PAGE),
             )
         found: list[tuple[str, ...]] = []
         while end is None or len(found) < end:
