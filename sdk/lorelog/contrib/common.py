@@ -1,11 +1,12 @@
 """What the adapters share: finding the session behind a framework's id, and writing to it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 from lorelog import aio
+from lorelog.batching import batches
 from lorelog.contrib import naming
 from lorelog.entries import Data, Entry
 from lorelog.errors import ConflictError, LimitError, NotFoundError, PermissionDeniedError
@@ -116,19 +117,6 @@ async def append_new(session: aio.Session, groups: Sequence[Sequence[Item]]) -> 
                 with suppress(ConflictError):
                     seq = await session.extend(group)
     return seq
-
-
-def batches(items: Iterable[T], most: int, size: Callable[[T], int] = lambda _: 1) -> Iterator[list[T]]:
-    batch: list[T] = []
-    total = 0
-    for item in items:
-        if batch and total + size(item) > most:
-            yield batch
-            batch, total = [], 0
-        batch.append(item)
-        total += size(item)
-    if batch:
-        yield batch
 
 
 async def each(function: Callable[[T], Awaitable[U]], items: Iterable[T]) -> list[U]:

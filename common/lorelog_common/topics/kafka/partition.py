@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from lorelog import batching
 from lorelog_common.limits import MIB
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import Cluster
@@ -27,16 +28,7 @@ async def encode(records: Iterable[Outgoing], size: int, producer: Producer) -> 
 
 def batches(records: Iterable[Outgoing], limit: int) -> Iterator[list[Outgoing]]:
     """Groups records in order, so that each group is within the limit unless it is one record."""
-    batch: list[Outgoing] = []
-    size = wire.BATCH_OVERHEAD
-    for record in records:
-        if batch and size + wire.size_of(record) > limit:
-            yield batch
-            batch, size = [], wire.BATCH_OVERHEAD
-        batch.append(record)
-        size += wire.size_of(record)
-    if batch:
-        yield batch
+    return batching.batches(records, limit - wire.BATCH_OVERHEAD, wire.size_of)
 
 
 class Sender:

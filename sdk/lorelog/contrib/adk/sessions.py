@@ -18,9 +18,10 @@ from google.adk.sessions import BaseSessionService, Session, State
 from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
 
 from lorelog import aio, background, events, ids
+from lorelog.batching import batches
 from lorelog.contrib.adk import records
 from lorelog.contrib.adk.records import FRAMEWORK, STATE, Fields
-from lorelog.contrib.common import AnyClient, Log, async_twin, batches, each, keyed, listed
+from lorelog.contrib.common import AnyClient, Log, async_twin, each, keyed, listed
 from lorelog.entries import Data
 from lorelog.errors import ConflictError
 

@@ -19,7 +19,8 @@ from langgraph.store.base import (
 )
 
 from lorelog import memories
-from lorelog.contrib.common import AnyClient, async_twin, batches, each
+from lorelog.batching import batches
+from lorelog.contrib.common import AnyClient, async_twin, each
 from lorelog.sync.bridge import wait
 
 _VALUES_PER_CALL = 1000

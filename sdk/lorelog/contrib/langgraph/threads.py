@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from lorelog import aio, exactjson
-from lorelog.contrib.common import Item, Log, batches
+from lorelog.batching import batches
+from lorelog.contrib.common import Item, Log
 from lorelog.contrib.langgraph.history import FORMAT, FRAMEWORK, History, Record
 from lorelog.contrib.langgraph.values import Encoder, is_summary
 from lorelog.entries import Data, Entry
