@@ -9,10 +9,7 @@ from agents.tool_context import ToolContext
 import lorelog
 from lorelog.contrib.openai_agents import LorelogSession, recall_tool
 from support.adapters import AWKWARD_IDS, remembered, said
-
-
-def user(text):
-    return {"role": "user", "content": text}
+from support.conversations import user
 
 
 def random_item(rng):

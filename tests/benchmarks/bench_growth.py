@@ -16,8 +16,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import lorelog
+from support.conversations import said
 from support.deployments import ServerProcess
-from support.values import said
 
 LORELOG = str(Path(sys.executable).with_name("lorelog"))
 

@@ -9,7 +9,8 @@ from lorelog.v1.context_events_pb2 import Summary
 from lorelog.v1.events_pb2 import Control, Event, StateChange, Steer
 from lorelog.v1.topics_pb2 import HandOffRecord
 from lorelog_compactor import checks, compaction, transcript
-from support.transcripts import assistant, entries, event, system, tool, user
+from support.conversations import assistant, system, user
+from support.transcripts import entries, event, tool
 
 TABS = "I prefer tabs."
 

@@ -4,7 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from lorelog_app.cli.root import root
-from support.transcripts import refund, tool, user
+from support.conversations import user
+from support.transcripts import refund, tool
 
 LOOPING = [user("Find it"), *(message for _ in range(4) for message in tool("search", "nothing", q="x"))]
 

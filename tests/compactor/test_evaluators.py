@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from benchmarks.bench_evaluators import measure
 from lorelog.v1.events_pb2 import Event, StateChange
 from lorelog_compactor import evaluators
-from support.transcripts import assistant, entries, refund, tool, user
+from support.conversations import assistant, user
+from support.transcripts import entries, refund, tool
 
 
 def scores(*items, **options):

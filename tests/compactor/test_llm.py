@@ -9,8 +9,9 @@ from lorelog_common.openai_api import ModelError, OpenAIApi, retry_after
 from lorelog_compactor import checks, transcript
 from lorelog_compactor.extraction import Extraction
 from lorelog_compactor.llm import LlmExtractor
+from support.conversations import assistant, system, user
 from support.model_server import Reply, completion, keep_everything, memories, to_extract
-from support.transcripts import assistant, entries, system, tool, user
+from support.transcripts import entries, tool
 
 
 @pytest.fixture

@@ -18,8 +18,10 @@ from lorelog_common.caller import Caller
 from lorelog_common.topics import Record, TopicName, open_topics
 from lorelog_compactor.extraction import ATTEMPTS
 from lorelog_memory import intake
+from support.conversations import assistant, system, user
+from support.deployments import until
 from support.model_server import Reply, completion, keep_everything, memories, to_extract
-from support.transcripts import assistant, refund, system, tool, user
+from support.transcripts import refund, tool
 
 
 class Deployment:
@@ -66,12 +68,6 @@ class Deployment:
 async def lore(tmp_path):
     async with AsyncExitStack() as stack:
         yield Deployment(tmp_path / "data", stack)
-
-
-async def until(condition):
-    async with asyncio.timeout(90):
-        while not await condition():
-            await asyncio.sleep(0.02)
 
 
 async def asked(model, times):

@@ -5,7 +5,8 @@ from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PROCEDURAL
 from lorelog.v1.events_pb2 import STEP_PHASE_FINISHED, STEP_PHASE_STARTED, Event, StateChange, Step
 from lorelog_compactor import tasks
 from lorelog_compactor.tasks.episodes import phrases
-from support.transcripts import assistant, entries, refund, system, tool, user
+from support.conversations import assistant, system, user
+from support.transcripts import entries, refund, tool
 
 
 def learned(*items, first=1):

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 import lorelog
+from support.conversations import said
 from support.deployments import ServerProcess, hosting
-from support.values import said
 
 
 async def test_kills_under_concurrent_writers_lose_and_double_nothing(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 import lorelog
 from lorelog.sync.bridge import wait
 from lorelog.v1 import session_pb2 as rpc
+from support.conversations import said
 from support.deployments import hosting
-from support.values import said
 
 
 @pytest.mark.parametrize("events", [200, 4000])

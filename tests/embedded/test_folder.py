@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 import lorelog
+from support.conversations import said
 from support.deployments import ServerProcess
-from support.values import said
 
 WORKER = """
 import sys, lorelog

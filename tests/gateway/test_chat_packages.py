@@ -9,8 +9,9 @@ import pytest
 
 from lorelog.errors import RunCancelledError, UnavailableError
 from support.browser import npm_folder
+from support.conversations import user
 from support.deployments import eventually
-from support.live import calling, ok, user
+from support.live import calling, ok
 from support.tokens import bearer
 
 PACKAGES = ("ai@7.1.21", "@ag-ui/client@1.0.5", "zod@4.6.7")

@@ -7,8 +7,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from lorelog.errors import SetupError
+from support.conversations import user
 from support.deployments import hosting
-from support.live import events, hear, http_client, ok, socket, user
+from support.live import events, hear, http_client, ok, socket
 from support.tokens import SECRET, token
 
 CHAT = "/v1/sessions/chat"

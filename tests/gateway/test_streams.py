@@ -6,8 +6,9 @@ import pytest
 
 import lorelog
 from lorelog.errors import RunCancelledError
+from support.conversations import user
 from support.deployments import eventually, hosting, on_sqlite
-from support.live import calling, events, forwarding, hear, http_client, ok, socket, user
+from support.live import calling, events, forwarding, hear, http_client, ok, socket
 from support.tokens import SECRET, token
 
 CHAT = "/v1/sessions/chat"

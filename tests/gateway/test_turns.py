@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import lorelog
 from lorelog.v1 import events_pb2 as pb
 from lorelog_app.gateway.chat import ai_sdk, turns
+from support.conversations import user
 from support.deployments import FakeClock, hosting
-from support.live import calling, events, http_client, ok, user
+from support.live import calling, events, http_client, ok
 
 RESUME = "/v1/ai/chat/chat/stream"
 

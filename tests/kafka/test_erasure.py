@@ -13,6 +13,7 @@ from lorelog_common.topics.kafka import wire
 from servers import Kafka
 from support.backends import new_prefix, running
 from support.cluster import on_kafka
+from support.conversations import said
 from support.deployments import eventually, hosting
 
 
@@ -44,10 +45,6 @@ def in_indexes(folder):
 
 def call(client, request, reply):
     return wait(client.aio.rpc.call(request, reply))
-
-
-def said(text):
-    return {"role": "user", "content": text}
 
 
 def test_erased_and_redacted_text_leaves_every_file_and_a_rebuild_agrees(tmp_path, broker, flags):

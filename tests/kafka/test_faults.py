@@ -14,8 +14,9 @@ from lorelog.errors import UnavailableError
 from lorelog.v1 import session_pb2 as rpc
 from servers import Kafka
 from support.backends import new_prefix, running
+from support.deployments import until
 from support.history import History, all_events, message
-from support.replicas import events_on_topic, owned_by, replicas, until
+from support.replicas import events_on_topic, owned_by, replicas
 
 SECONDS = float(os.environ.get("LORELOG_TEST_FAULT_SECONDS", 0))
 SESSIONS = [f"shared-{number}" for number in range(12)]

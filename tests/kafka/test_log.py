@@ -18,12 +18,9 @@ from lorelog_app.cli.root import root
 from lorelog_common.topics import TopicName, open_topics
 from lorelog_session.kafka import writer
 from support.cluster import on_kafka
+from support.conversations import said
 from support.deployments import FakeClock, eventually, hosting
 from support.model_server import model_server
-
-
-def said(text):
-    return {"role": "user", "content": text}
 
 
 def noise(size):

@@ -16,8 +16,9 @@ from lorelog.transport.remote import RemoteTransport
 from lorelog.v1 import memory_pb2
 from lorelog_app.gateway.routes import ROUTES, SOCKETS
 from lorelog_common.caller import Verb
+from support.conversations import user
 from support.deployments import hosting
-from support.live import hear, http_client, socket, user
+from support.live import hear, http_client, socket
 from support.tokens import SECRET, bearer, token
 
 MARK = "zanzibar"

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lorelog
-from support.values import json_values, said
+from support.conversations import said
+from support.values import json_values
 
 AWKWARD = json.loads(
     '{"id":9007199254740993,"big":1180591620717411303425,"n":1,"f":1.0,"x":null,"10":1,"2":2,"s":"a\\u0000b",'

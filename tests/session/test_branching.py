@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import lorelog
-from support.values import said
+from support.conversations import said
 
 
 @dataclass

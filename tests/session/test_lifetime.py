@@ -4,8 +4,8 @@ import lorelog
 from lorelog.sync.bridge import wait
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1 import session_pb2 as rpc
+from support.conversations import said
 from support.deployments import eventually
-from support.values import said
 
 HOUR = 3600
 

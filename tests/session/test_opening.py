@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import lorelog
-from support.values import said
+from support.conversations import said
 
 
 def test_a_sessions_user_is_fixed_at_creation(client, session):

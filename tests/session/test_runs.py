@@ -7,8 +7,8 @@ import pytest
 import lorelog
 from lorelog.sync.bridge import wait
 from lorelog.v1 import session_pb2 as rpc
+from support.conversations import said
 from support.deployments import eventually
-from support.values import said
 
 CALL = SimpleNamespace(key="c1@2.0", id="c1", name="refund", arguments={"order": 7})
 

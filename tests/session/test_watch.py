@@ -1,7 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from support.values import said
+from support.conversations import said
 
 
 async def test_a_watcher_who_joins_at_any_moment_sees_each_event_once(client):

@@ -5,8 +5,16 @@ import json
 PROMPT_TOOLS = [{"name": "stock", "description": "Counts an item.", "input_schema": {"type": "object"}}]
 
 
-def user(content):
-    return {"role": "user", "content": content}
+def user(content, **more):
+    return {"role": "user", "content": content, **more}
+
+
+def system(content):
+    return {"role": "system", "content": content}
+
+
+def said(value, role="user"):
+    return {"role": role, "content": str(value)}
 
 
 def assistant(content):

@@ -1,5 +1,6 @@
 """Running lorelog for a test: inside the test's process, or as a process of its own."""
 
+import asyncio
 import signal
 import socket
 import subprocess
@@ -24,6 +25,14 @@ def eventually(condition, timeout=60, every=0.02):
         assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
         time.sleep(every)
     return result
+
+
+async def until(condition, seconds=90):
+    """Waits until the condition, which may be async, gives something true, and returns that."""
+    async with asyncio.timeout(seconds):
+        while not (found := await result if asyncio.iscoroutine(result := condition()) else result):
+            await asyncio.sleep(0.05)
+    return found
 
 
 def free_port():

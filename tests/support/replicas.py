@@ -16,14 +16,7 @@ from lorelog_app import kafka_admin
 from lorelog_common.settings import variable
 from lorelog_common.topics.base import EVENTS
 from servers import Server, free_port
-
-
-async def until(condition, seconds=90):
-    """Waits until the condition, which may be async, gives something true, and returns that."""
-    async with asyncio.timeout(seconds):
-        while not (found := await result if asyncio.iscoroutine(result := condition()) else result):
-            await asyncio.sleep(0.05)
-    return found
+from support.deployments import until
 
 
 async def owned_by(address, partitions):
@@ -88,13 +81,6 @@ class Replicas:
             return len(owners) == sum(sizes) == self.partitions and max(sizes) - min(sizes) <= 1 and owners
 
         return await until(even)
-
-    async def owner_of(self, session):
-        for partition, process in (await self.owners()).items():
-            request = rpc.ListSessionsRequest(partition=partition, id_prefix=session)
-            if session in [each.id for each in (await process.call(request, rpc.ListSessionsResponse)).sessions]:
-                return process
-        raise LookupError(session)
 
 
 @asynccontextmanager

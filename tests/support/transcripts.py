@@ -5,21 +5,10 @@ import json
 
 from lorelog.v1.events_pb2 import Event, Message
 from lorelog_compactor import transcript
+from support.conversations import assistant, user
 
 SAID_AT = "2025-03-01T00:30:00+09:00"
 _ids = itertools.count(1)
-
-
-def user(text, **more):
-    return {"role": "user", "content": text, **more}
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
-
-
-def system(text):
-    return {"role": "system", "content": text}
 
 
 def tool(name, result, /, **arguments):

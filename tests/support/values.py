@@ -1,4 +1,4 @@
-"""Messages and values for tests."""
+"""Any value that JSON holds exactly."""
 
 from hypothesis import strategies as st
 
@@ -8,7 +8,3 @@ json_values = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(_texts, inner, max_size=4),
     max_leaves=12,
 )
-
-
-def said(text, role="user"):
-    return {"role": role, "content": str(text)}

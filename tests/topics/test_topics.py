@@ -9,7 +9,7 @@ import pytest
 from lorelog.errors import LimitError, SetupError
 from lorelog_common.topics import Record, TopicName, open_topics
 from support.backends import new_prefix
-from support.replicas import until
+from support.deployments import until
 
 QUEUE, CHANGES, DEAD = TopicName.HAND_OFFS, TopicName.CHANGES, TopicName.DEAD_LETTERS
 
