@@ -38,7 +38,10 @@ def settle(history: History, event: Event, max_bytes: int) -> None:
             change.max_bytes = before.state.max_bytes
     limit = change.max_bytes or max_bytes
     if len(event.json) > limit:
-        raise LimitError(f"the slot {change.name!r} may hold {limit:,} bytes, and the value has {len(event.json):,}")
+        setting = "its max_bytes" if change.max_bytes else "max_slot_bytes"
+        raise LimitError(
+            f"the slot {change.name!r} may hold {limit:,} bytes ({setting}), and the value has {len(event.json):,}"
+        )
     if change.schema_json:
         _validate(change.name, change.schema_json, exactjson.loads(event.json))
 
