@@ -184,6 +184,8 @@ class Forgotten:
     """Copies that had been recalled into contexts."""
     bytes_gone_within: timedelta
     """How long Kafka may still hold the bytes. Zero means that they are gone."""
+    unreached: str | None = None
+    """The service, "session" or "memory", that is not at the client's address. It was not asked."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 import lorelog
 from cli.runner import lorelog_cli, lorelog_json
+from support.deployments import hosting
 
 SKILL = "---\nname: ship\ndescription: 'Ship it: a release'\nlicense: MIT\n---\n\n1. Test\n2. Tag\n"
 RULES = "# Conventions\n\n- Use tabs.\n\n## Deploys\n\n- Get two approvals.\n- Never on Fridays.\n"
@@ -48,3 +49,17 @@ def test_skills_and_conventions_are_exported_as_they_were_imported(tmp_path):
     assert (out / "AGENTS.md").read_text() == "My own words"
     lorelog_cli("memories", "export", "-o", out, "--force", *at)
     assert (out / "AGENTS.md").read_text() == RULES
+
+
+def test_forget_says_which_service_it_could_not_ask(tmp_path):
+    with hosting(tmp_path / "s", ["session"]) as sessions, hosting(tmp_path / "m", ["memory"]) as memory:
+        with lorelog.connect(sessions.address, memory=memory.address) as client:
+            client.remember("I live in Porto.", user="ana")
+            client.session("quiet", user="ben")
+        at = "--at", sessions.address
+        assert "no memory service was asked" in lorelog_cli("forget", "--user", "ana", *at, status=1).stderr
+        refusal = lorelog_cli("forget", "--user", "ben", "--at", memory.address, status=1)
+        assert "no session service was asked" in refusal.stderr
+        assert "no memory service was asked" in lorelog_cli("forget", "--user", "ben", *at).stderr
+        gone = lorelog_json("forget", "--user", "ana", *at, "--memory", memory.address)
+        assert (gone["claims"], gone["unreached"]) == (1, None)

@@ -4,8 +4,9 @@ import sys
 
 import click
 
+from lorelog import Forgotten
 from lorelog_app.cli.options import Target, client_options
-from lorelog_app.cli.output import print_json, say
+from lorelog_app.cli.output import note, print_json, say
 from lorelog_app.cli.text import counted, one_line
 
 
@@ -28,16 +29,28 @@ def command(
         click.confirm(f"Erase {one_line(named[0])} for good?", abort=True, err=True)
     with target.connect() as client:
         gone = client.forget(user=user, session=session, memory=memory_id, forks=forks)
+    erased = _counts(gone)
+    if gone.unreached:
+        unasked = (
+            f"no {gone.unreached} service was asked, since there is none at this address. "
+            "If you run one, forget again with --at for the session service and --memory for the memory service"
+        )
+        if not erased:
+            raise click.ClickException(f"nothing was erased, and {unasked}")
+        note(f"Warning: {unasked}.")
     if as_json:
         print_json(gone)
         return
+    say(f"Erased {erased}." if erased else f"There was nothing to erase for {named[0]}.")
+    if gone.bytes_gone_within:
+        say(f"None of it is served any more. Its bytes leave Kafka within {gone.bytes_gone_within}.")
+
+
+def _counts(gone: Forgotten) -> str:
     counts = {
         "session": len(gone.sessions),
         "claim": gone.claims,
         "stored value": gone.values,
         "recalled note": gone.notes,
     }
-    erased = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
-    say(f"Erased {erased}." if erased else f"There was nothing to erase for {named[0]}.")
-    if gone.bytes_gone_within:
-        say(f"None of it is served any more. Its bytes leave Kafka within {gone.bytes_gone_within}.")
+    return ", ".join(counted(number, noun) for noun, number in counts.items() if number)

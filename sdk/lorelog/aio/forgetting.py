@@ -21,6 +21,7 @@ class _Tally:
     values: int = 0
     notes: int = 0
     within_us: int = 0
+    unreached: str | None = None
 
 
 def _is_unserved(error: LorelogError) -> bool:
@@ -48,7 +49,7 @@ async def forget(rpc: Rpc, request: memory_pb2.ForgetRequest) -> Forgotten:
             tally.sessions += [erased.id for erased in reply.sessions]
             tally.within_us = max(tally.within_us, reply.bytes_gone_within_us)
     within = timedelta(microseconds=tally.within_us)
-    return Forgotten(sorted(tally.sessions), tally.claims, tally.values, tally.notes, within)
+    return Forgotten(sorted(tally.sessions), tally.claims, tally.values, tally.notes, within, tally.unreached)
 
 
 async def _find(rpc: Rpc, request: memory_pb2.ForgetRequest) -> list[SessionInfo]:
@@ -84,6 +85,7 @@ async def _forget_memories(
                     "nothing was erased: these sessions went to a memory service, and there is none at this address. "
                     "Connect with memory= (--memory) too"
                 ) from None
+            tally.unreached = "memory"
             return
         tally.claims += reply.claims
         tally.values += reply.values
@@ -106,6 +108,7 @@ async def _redact(rpc: Rpc, forgotten: memory_pb2.ForgetResponse, tally: _Tally)
                 "the memories are erased, but not the sessions: there is no session service at this address. "
                 "Connect to both services, and forget again"
             ) from None
+        tally.unreached = "session"
         return
     tally.notes += reply.notes
     tally.within_us = max(tally.within_us, reply.bytes_gone_within_us)
