@@ -101,6 +101,29 @@ def test_components_apart_work_through_mutual_tls_and_tokens(tmp_path, mutual):
             wait(link.close())
 
 
+def test_a_wrong_port_or_tls_setting_is_named_and_not_retried(tmp_path):
+    ca, cert, key = certificates(tmp_path / "own")
+    with (
+        hosting(tmp_path / "plain", ["session", "gateway"]) as plain,
+        hosting(tmp_path / "tls", ["session"], tls_cert=cert, tls_key=key) as secure,
+    ):
+        for address, tls, cause in (
+            (plain.address, True, "does not use TLS"),
+            (plain.http_url.removeprefix("http://"), None, "not of --http"),
+            (secure.address, True, "not trusted"),
+            (secure.address, lorelog.Tls(ca, server_name="other.example"), "another name"),
+        ):
+            with lorelog.connect(address, tls=tls, timeout=3600) as client:
+                with pytest.raises(UnavailableError, match=cause):
+                    client.sessions()
+                with pytest.raises(UnavailableError, match=cause):
+                    client.session("chat")
+        link = RemoteTransport(secure.address)
+        with pytest.raises(UnavailableError, match="does it need TLS"):
+            wait(link.call(rpc.ListSessionsRequest(), rpc.ListSessionsResponse, 60))
+        wait(link.close())
+
+
 def test_replicas_forward_through_mutual_tls_with_the_callers_own_rights(tmp_path, mutual, kafka):
     flags, tls = mutual
     with (

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import lorelog.aio
+from lorelog.errors import PermissionDeniedError
 from lorelog_app import copying
 from lorelog_app.cli.options import Target, connection_options, json_option, take_target
 from lorelog_app.cli.output import note, print_json, progress, say
@@ -24,7 +25,10 @@ def command(source: str, target: str, as_json: bool, **options: Any) -> None:
     Everything is read back and compared. After an interruption, run it again: it goes on from where it stopped.
     The --from options are for SOURCE and the --to options for TARGET. A token needs the admin verb.
     """
-    report = asyncio.run(_copy(take_target(source, options, "from_"), take_target(target, options, "to_")))
+    try:
+        report = asyncio.run(_copy(take_target(source, options, "from_"), take_target(target, options, "to_")))
+    except PermissionDeniedError as error:
+        raise PermissionDeniedError(f"{error}. The source gets --from-token, and the target --to-token") from None
     if as_json:
         print_json(report)
     else:

@@ -66,7 +66,7 @@ async def _file(file: Path, _request: Request) -> Response:
 async def _no_route(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and error.status_code == 405:
         return wire.error_response(InvalidInputError(f"this path does not take {request.method}"), 405)
-    return wire.error_response(NotFoundError("the gateway has no such path: its routes start with /v1/"))
+    return wire.error_response(NotFoundError("the gateway has no such path: docs/live.md lists its routes"))
 
 
 def _routed_undecoded(app: ASGIApp) -> ASGIApp:

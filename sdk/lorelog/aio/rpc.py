@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 from lorelog import tracing
 from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.transport.base import R, Transport, method_of
+from lorelog.transport.wire import is_hopeless
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class Rpc:
 
     async def _retry(self, attempt: Callable[[float], Awaitable[T]], deadline: float, error: UnavailableError) -> T:
         for pause in pauses():
-            if self.closed or "unserved" in error.metadata or time.monotonic() + 2 * pause >= deadline:
+            if self.closed or is_hopeless(error) or time.monotonic() + 2 * pause >= deadline:
                 break
             await asyncio.sleep(pause)
             try:

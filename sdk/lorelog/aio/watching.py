@@ -8,6 +8,7 @@ from lorelog.aio.rpc import pauses
 from lorelog.aio.writer import Handle
 from lorelog.errors import UnauthenticatedError, UnavailableError
 from lorelog.events import Event
+from lorelog.transport.wire import is_hopeless
 from lorelog.v1.session_pb2 import WatchRequest, WatchResponse
 
 
@@ -26,6 +27,6 @@ async def follow(handle: Handle, after: int) -> AsyncGenerator[Event, None]:
         except (UnavailableError, UnauthenticatedError) as error:
             # A token that ran out mid-stream may have a successor. One that is refused at the start ends the watch.
             refused = isinstance(error, UnauthenticatedError) and "expired" not in error.metadata
-            if refused or handle.rpc.closed or "unserved" in error.metadata:
+            if refused or handle.rpc.closed or is_hopeless(error):
                 raise
         await asyncio.sleep(next(waits))

@@ -17,6 +17,19 @@ FORWARDED_KEY = "lorelog-forwarded"
 _LONGEST_TEXT = 1500
 """In bytes. gRPC drops a call whose metadata passes 8 KiB."""
 
+_NOT_CONNECTED = re.compile(r"^failed to connect to all addresses; last error: \w+: ")
+# What gRPC says when a server answers, but not as the client was set up to expect.
+_MISMATCHES = {
+    r"WRONG_VERSION_NUMBER": "does not use TLS",
+    r"CERTIFICATE_VERIFY_FAILED": "has a certificate that is not trusted: check its dates, and Tls(ca=) or --tls-ca",
+    r"Hostname Verification|not in peer certificate": "has a certificate for another name",
+    r"http1\.x server \(HTTP status [234]": "speaks HTTP/1 and not gRPC: name the port of --listen, not of --http",
+}
+
+
+class _MismatchError(UnavailableError):
+    """This client's retries cannot help. Passed on to another, it is a plain `UnavailableError`."""
+
 
 def _kinds(base: type[LorelogError] = LorelogError) -> Iterator[type[LorelogError]]:
     for kind in base.__subclasses__():
@@ -42,8 +55,13 @@ def from_wire(error: Error) -> LorelogError:
 
 
 def unserved(component: str, where: str) -> UnavailableError:
-    """Retrying does not help with this one."""
-    return UnavailableError(f"{where} does not run the {component} service", {"unserved": component})
+    hint = ": name its address with memory= (--memory)" if component == "memory" else ""
+    return UnavailableError(f"{where} does not run the {component} service{hint}", {"unserved": component})
+
+
+def is_hopeless(error: LorelogError) -> bool:
+    """Whether the client is wrongly set up, so that retrying does not help."""
+    return "unserved" in error.metadata or isinstance(error, _MismatchError)
 
 
 def from_grpc(error: grpc.aio.AioRpcError, method: Method, address: str) -> LorelogError:
@@ -53,9 +71,16 @@ def from_grpc(error: grpc.aio.AioRpcError, method: Method, address: str) -> Lore
     status = error.code().name
     if status == "UNIMPLEMENTED":
         return unserved(method.component, address)
-    details = re.sub(r"^failed to connect to all addresses; last error: \w+: ", "", error.details() or status)
+    details = _NOT_CONNECTED.sub("", error.details() or status)
     if kind := _BY_STATUS.get(status):
         return kind(
             f"the call is past a limit of its size (max_call_bytes): {details}" if kind is LimitError else details
         )
+    for sign, cause in _MISMATCHES.items():
+        if re.search(sign, details):
+            return _MismatchError(f"the server at {address} {cause} ({details})")
+    if _NOT_CONNECTED.match(error.details() or "") and re.search(
+        "Socket closed|Connection reset|Handshake read failed", details
+    ):
+        details += ". It hung up while connecting: does it need TLS, or a client certificate?"
     return UnavailableError(f"no answer from the {method.component} service at {address}: {details}")
