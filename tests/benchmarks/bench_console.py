@@ -14,7 +14,9 @@ from playwright.sync_api import sync_playwright
 import lorelog
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from support.deployments import ServerProcess, free_port
+sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
+from servers import free_port
+from support.deployments import ServerProcess
 
 TEXT = "Please look at the order again, and tell me when it will arrive. " * 5
 ROUNDS = 5

@@ -5,7 +5,6 @@
 It reads the server's memory and CPU time from /proc, so it needs Linux.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -14,10 +13,11 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 
 import lorelog
 from support.conversations import said
-from support.deployments import ServerProcess
+from support.deployments import ServerProcess, cpu_seconds
 
 LORELOG = str(Path(sys.executable).with_name("lorelog"))
 
@@ -33,11 +33,6 @@ def median_ms(work, times=15):
 
 def peak_mib(pid):
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def by_length(folder, largest):

@@ -12,7 +12,6 @@ import asyncio
 import contextlib
 import io
 import itertools
-import os
 import random
 import statistics
 import sys
@@ -27,6 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 import lorelog
 from lorelog.v1 import session_pb2 as rpc
 from servers import Kafka, Server, free_port
+from support.deployments import cpu_seconds
 from support.history import persist
 from support.replicas import replicas
 
@@ -38,12 +38,6 @@ MESSAGES = [{"role": "user", "content": " ".join(_random.choices(_WORDS, k=250))
 
 def report(line):
     print(line, file=sys.__stdout__, flush=True)
-
-
-def cpu_seconds(server):
-    """Linux only. It tells how fast the work is when the machine is busy with other things."""
-    fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 async def rate(new_writer, sessions):
@@ -151,9 +145,9 @@ async def rebuild(folder, events=200_000):
             await process.stop()
             process.wipe()
             await asyncio.to_thread(process.start)
-            began, used = time.perf_counter(), cpu_seconds(process)
+            began, used = time.perf_counter(), cpu_seconds(process.pid)
             listed = await persist(process.call, rpc.ListSessionsRequest(), rpc.ListSessionsResponse)
-            seconds, used = time.perf_counter() - began, cpu_seconds(process) - used
+            seconds, used = time.perf_counter() - began, cpu_seconds(process.pid) - used
             count = sum(session.head for session in listed.sessions)
             report(f"{count:,} events of 1 KB: {count / seconds:,.0f} a second, {count / used:,.0f} a CPU second")
 

@@ -20,10 +20,12 @@ from pathlib import Path
 from websockets.asyncio.client import connect as connect_socket
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 
 import lorelog.aio
 from lorelog import background
-from support.deployments import ServerProcess, free_port
+from servers import free_port
+from support.deployments import ServerProcess
 from support.tokens import SECRET, token
 
 MESSAGE = {"role": "user", "content": "x" * 200}

@@ -22,8 +22,8 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / 
 import peer_servers
 import session_stores as stores
 
-from servers import Kafka
-from support.deployments import ServerProcess, free_port
+from servers import Kafka, free_port
+from support.deployments import ServerProcess
 
 WORDS = ["".join(random.Random(n).choices("abcdefghiklmnoprstuvwy", k=2 + n % 8)) for n in range(5000)]
 PROSE = " ".join(random.Random(0).choices(WORDS, [1 / rank for rank in range(1, 5001)], k=1_500_000))

@@ -9,7 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.deployments import eventually, free_port
+from servers import free_port
+from support.deployments import eventually
 
 
 @contextmanager

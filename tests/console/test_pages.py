@@ -7,14 +7,11 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from support.live import calling, http_client, ok, user
+from support.conversations import assistant, user
+from support.live import calling, http_client, ok
 from support.tokens import token
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script> <b>&amp;</b>'
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
 
 
 def press(page, name):

@@ -11,8 +11,9 @@ from urllib.parse import urlencode
 import pytest
 
 from lorelog.errors import RunCancelledError
+from servers import free_port
 from support.conversations import user
-from support.deployments import eventually, free_port, hosting
+from support.deployments import eventually, hosting
 from support.live import GatewayProcess
 from support.tokens import SECRET, token
 

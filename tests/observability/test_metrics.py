@@ -14,8 +14,9 @@ from lorelog_common import metrics
 from lorelog_common.telemetry.exposition import INSTRUMENTS
 from lorelog_common.telemetry.instruments import Capped
 from support.backends import new_prefix
+from support.conversations import user
 from support.deployments import FakeClock, eventually, hosting
-from support.live import http_client, user
+from support.live import http_client
 from support.model_server import Reply, keep_everything, model_server
 from support.telemetry import Scrape
 from support.tokens import SECRET, token

@@ -11,11 +11,12 @@ import pytest
 
 import lorelog
 from lorelog_app.components import COMPONENTS
-from servers import MissingToolchainError
+from servers import MissingToolchainError, free_port
 from servers.kubernetes import tool
 from support.browser import lacking
-from support.deployments import ServerProcess, eventually, free_port
-from support.live import http_client, user
+from support.conversations import user
+from support.deployments import ServerProcess, eventually
+from support.live import http_client
 from support.model_server import Reply, keep_everything, model_server
 from support.telemetry import collector
 

@@ -11,9 +11,11 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 import lorelog
 from lorelog import tracing
 from lorelog.errors import SetupError
+from servers import free_port
 from support.backends import new_prefix
-from support.deployments import eventually, free_port, hosting
-from support.live import http_client, user
+from support.conversations import user
+from support.deployments import eventually, hosting
+from support.live import http_client
 from support.model_server import model_server
 
 

@@ -7,8 +7,8 @@ import pytest
 import lorelog
 from lorelog.aio.rpc import Rpc
 from lorelog.v1.session_pb2 import AppendRequest, AppendResponse
+from servers import free_port
 from support.conversations import said
-from support.deployments import free_port
 
 INTERNAL = {"begin", "finish", "fail", "held", "close"}
 

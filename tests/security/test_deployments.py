@@ -20,8 +20,9 @@ from lorelog.transport.remote import RemoteTransport
 from lorelog.v1 import session_pb2 as rpc
 from lorelog_common.rates import Rates, RateSettings
 from lorelog_common.security.guard import Guard
+from servers import free_port
 from support.conversations import user
-from support.deployments import FakeClock, ServerProcess, eventually, free_port, hosting
+from support.deployments import FakeClock, ServerProcess, eventually, hosting
 from support.live import events, forwarding, hear, http_client, ok, socket
 from support.tokens import SECRET, token
 

@@ -1,13 +1,14 @@
 """Running lorelog for a test: inside the test's process, or as a process of its own."""
 
 import asyncio
+import os
 import signal
-import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -16,6 +17,7 @@ from lorelog.sync.bridge import wait
 from lorelog_app.server import serving
 from lorelog_common.clock import wall_clock
 from lorelog_common.settings import flag
+from servers import free_port
 
 
 def eventually(condition, timeout=60, every=0.02):
@@ -35,10 +37,10 @@ async def until(condition, seconds=90):
     return found
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def cpu_seconds(pid):
+    """Linux only."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class FakeClock:

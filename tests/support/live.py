@@ -7,13 +7,10 @@ from itertools import islice
 import httpx
 from websockets.sync.client import connect
 
+from servers import free_port
 from support.backends import new_prefix
-from support.deployments import Deployment, FakeClock, ServerProcess, eventually, free_port, hosting
+from support.deployments import Deployment, FakeClock, ServerProcess, eventually, hosting
 from support.tokens import bearer
-
-
-def user(text):
-    return {"role": "user", "content": text}
 
 
 def calling(*names, text=None):
