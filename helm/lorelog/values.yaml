@@ -95,7 +95,7 @@ embedded:
 session:
   enabled: true
   replicas: 3
-  # Each replica's index: about 2 / replicas of all sessions. It is rebuilt from Kafka if lost, and deleted with its
+  # Each replica's index: docs/operations.md gives its size. It is rebuilt from Kafka if lost, and deleted with its
   # replica, since `forget` cannot reach a volume that no pod has.
   storage: {size: 20Gi, className: ""}
   resources:
