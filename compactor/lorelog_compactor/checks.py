@@ -99,8 +99,10 @@ def _supported(claim: Claim, quote: str, surroundings: Callable[[], set[str]]) -
         return claim.retracts
     quoted = terms(quote) | terms(" ".join(map(third_person, set(words(quote)))))
     undated = _DATE.sub(" ", claim.text)
-    stated, specific = terms(undated) - terms(claim.subject), terms(" ".join(_NAME_OR_NUMBER.findall(undated)))
-    if _drops_a_denial(claim.text, quote) or not (stated & quoted or words(quote)[-2:] == words(claim.text)[-2:]):
+    naming = {term for term in terms(claim.subject) if not term.isdigit() or claim.subject in claim.text}
+    stated, specific = terms(undated) - naming, terms(" ".join(_NAME_OR_NUMBER.findall(undated)))
+    shared = (terms(claim.text) - naming) & quoted
+    if _drops_a_denial(claim.text, quote) or not (shared or words(quote)[-2:] == words(claim.text)[-2:]):
         return False
     stated -= _FRAMING
     if stated <= quoted:

@@ -143,3 +143,9 @@ def test_a_full_record_keeps_retractions_and_the_most_salient_claims_in_order():
     record = compaction.record_of(HandOffRecord(session_id="s", incarnation="i"), "ana", claims, 500)
     assert record.ByteSize() <= 500
     assert [int(claim.text) for claim in record.claims] == [0, 97, 98, 99]
+
+
+def test_a_figure_that_is_also_in_the_users_id_still_counts():
+    read = entries(user("I'm 29."))
+    claim = Claim(type=MEMORY_TYPE_SEMANTIC, text="User is 29.", source=Source(seq=1, quote="I'm 29."))
+    assert checks.check([claim], transcript.conversation(read, 1, user="member-29", agent=""), read)

@@ -1,13 +1,19 @@
 """What memory holds after everyday messages. Those in said/ are model-labelled, one a line, with " | " between two."""
 
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 
 import lorelog
+from lorelog_compactor import checks, transcript
+from lorelog_compactor.local import LocalExtractor
+from lorelog_memory.memory import NEVER
+from lorelog_memory.rules.evidence import is_sweeping, of_claim
+from lorelog_memory.rules.fold import fold
+from lorelog_memory.scope import Scope, key_of
+from support.transcripts import entries
 
 MARCH = datetime(2025, 3, 1, 0, 30, tzinfo=timezone(timedelta(hours=9)))
 
@@ -24,16 +30,18 @@ def cases(name):
 
 
 def failing(name, passes):
-    every = cases(name)
-    with ThreadPoolExecutor(8) as threads:
-        return [case for case, passed in zip(every, threads.map(passes, every), strict=True) if not passed]
+    return [case for case in cases(name) if not passes(case)]
+
+
+def message(text):
+    return {"role": "assistant" if text.startswith("Agent: ") else "user", "content": text.removeprefix("Agent: ")}
 
 
 def say(client, *texts, user=None, at=MARCH):
     """Gives the user, and each message's seq."""
     user = user or uuid.uuid4().hex
     session = client.session(uuid.uuid4().hex, user=user)
-    seqs = [session.append({"role": "user", "content": text}, said_at=at) for text in texts]
+    seqs = [session.append(message(text), said_at=at) for text in texts]
     session.complete(wait=True)
     return user, seqs
 
@@ -42,14 +50,21 @@ def memories_of(client, *texts):
     return list(client.memories(user=say(client, *texts)[0]))
 
 
-def standing_and_ever(client, texts):
-    """For each message, whether a current memory quotes it, and whether any memory does."""
-    user, seqs = say(client, *texts)
-    quoted = [
-        {source.seq for memory in client.memories(user=user, history=history) for source in memory.sources}
-        for history in (False, True)
+def standing_and_ever(texts):
+    """For each message, whether a current memory quotes it, and whether any does. For speed, nothing is stored."""
+    read = entries(*map(message, texts))
+    conversation = transcript.conversation(read, 1, user="ana", agent="")
+    claims = checks.check(LocalExtractor().claims(conversation), conversation, read)
+    evidence = [of_claim(Scope("t", "u" + "a" * 16), claim, "origin", n) for n, claim in enumerate(claims)]
+    sweeping = [item for item in evidence if is_sweeping(item.claim)]
+    ever = [
+        memory
+        for key in {key_of(item.id) for item in evidence}
+        for memory in fold([item for item in evidence if key_of(item.id) == key], sweeping)
     ]
-    return [(seq in quoted[0], seq in quoted[1]) for seq in seqs]
+    current = [memory for memory in ever if memory.periods[-1][1] == NEVER]
+    quoted = [{source.seq for memory in memories for source in memory.sources} for memories in (current, ever)]
+    return [(entry.seq in quoted[0], entry.seq in quoted[1]) for entry in read]
 
 
 def quoted(client, name, only=None):
@@ -76,12 +91,32 @@ def test_questions_suppositions_pastes_and_one_off_requests_leave_nothing(client
     assert kept == []
 
 
-def test_an_update_or_retraction_retires_what_was_said_before(client):
-    assert failing("updates", lambda case: standing_and_ever(client, case)[0] == (False, True)) == []
+def test_an_update_or_retraction_retires_what_was_said_before():
+    assert failing("updates", lambda case: standing_and_ever(case)[0] == (False, True)) == []
 
 
-def test_compatible_facts_both_stay(client):
-    assert failing("compatible", lambda case: standing_and_ever(client, case) == [(True, True)] * 2) == []
+def test_compatible_facts_both_stay():
+    assert failing("compatible", lambda case: standing_and_ever(case) == [(True, True)] * 2) == []
+
+
+def test_what_is_supposed_reported_long_past_or_about_something_else_retires_nothing():
+    assert failing("unchanged", lambda case: standing_and_ever(case)[0] == (True, True)) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "correction", "left"),
+    [
+        ("My favourite colour is green.", "Actually, make that blue.", "User's favourite colour is blue."),
+        ("My daughter is 8.", "Sorry, typo, she's 9.", "User's daughter is 9."),
+        ("I live in Perth.", "Sorry, I meant Sydney, not Perth.", "User lives in Sydney."),
+    ],
+)
+def test_a_correction_is_remembered_as_the_whole_statement(client, said, correction, left):
+    assert [memory.text for memory in memories_of(client, said, "Agent: Noted. Anything else?", correction)] == [left]
+
+
+def test_a_statement_of_nothing_but_a_secret_is_not_kept(client):
+    assert memories_of(client, "My wifi password is Hunter2!zebra.") == []
 
 
 def test_a_move_retires_the_home_but_not_the_job_told_in_the_same_breath(client):

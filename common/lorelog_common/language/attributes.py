@@ -6,20 +6,23 @@ by nature, or when the speaker says that it changed.
 
 from dataclasses import replace
 
-from lorelog_common.language import choices, life
+from lorelog_common.language import choices, habits, life
 from lorelog_common.language.dates import undated
 from lorelog_common.language.facts import ANY, Fact, normal, withdrawn
-from lorelog_common.language.said import head, plain, subject
+from lorelog_common.language.reach import within_reach
+from lorelog_common.language.rewording import CLAUSES, PREDICATES, reworded
+from lorelog_common.language.said import Said, head, plain, subject
 from lorelog_common.language.things import named_attribute
 from lorelog_common.language.words import pattern
 
 _RULES = (
-    *(life.residence, life.employer, life.occupation, life.health, life.identity, life.count),
-    *(choices.attitude, choices.switch, life.habit, life.parting, life.state),
+    *(life.residence, life.employer, life.occupation, life.health, life.relationship, life.identity),
+    *(habits.count, choices.attitude, choices.switch, habits.habit, habits.parting, habits.state),
 )
 _FORGET = pattern(
-    r"(?:please )?(?:forget|disregard|ignore) (?:what i (?:said|told you)(?: earlier| before)? about|that i(?: am)?"
-    r"|about my) (.+)"
+    r"(?:please |you can )?(?:forget|disregard|ignore|scratch|scrap|delete|erase|never mind) "
+    r"(?:(?:what|everything|anything) i (?:said|told you|mentioned)(?: earlier| before)? about|that i(?: am)?"
+    r"|about my) ([^,]+)"
 )
 _ONE_OF_SEVERAL = pattern(
     r"(?:sister|brother|friend|son|daughter|colleague|coworker|cousin|kid|aunt|uncle|neighbou?r|dog|cat)$"
@@ -33,15 +36,16 @@ def facts(clause: str, *, instruction: bool = False, changed: bool = False) -> l
         return [withdrawn(ANY, topic)] if normal(topic := head(found[1])) else []
     if found := said.match(r"(?:please )?use (\S+) (?:as|for) my ((?:\w+ )?(?:e-?mail|number|name|username))\b"):
         return named_attribute(plain(f"my {found[2]} is {found[1]}", changed=True))
-    if instruction:
+    said = reworded(said, CLAUSES)
+    if instruction and not said.match("my "):
         return choices.instruction(said)
-    if found := said.match(r"(?:my|our) (dog|cat|puppy|kitten)(?:,? (\w+),?)? (?:has )?(?:passed away|died)"):
-        return [withdrawn("has", f"{found[1]} {found[2] or ''}")]
-    if named := named_attribute(said):
-        return named
+    return within_reach(named_attribute(said), said) or _of_person(said)
+
+
+def _of_person(said: Said) -> list[Fact]:
     owner, rest = subject(head(said.text))
-    said = replace(said, text=undated(rest))
-    stated = next((stated for rule in _RULES if (stated := rule(said))), []) if rest else []
+    said = reworded(replace(said, text=undated(rest)), PREDICATES)
+    stated = within_reach(next((stated for rule in _RULES if (stated := rule(said))), []), said) if rest else []
     if not owner:
         return stated
     # Someone may have two sisters, so only a name or a stated change shows that the same one is meant.

@@ -3,7 +3,8 @@
 import re
 
 from lorelog_common.language import known
-from lorelog_common.language.facts import Fact, normal, withdrawn
+from lorelog_common.language.facts import Fact, figures_and_frame, normal, withdrawn
+from lorelog_common.language.mood import plain_command
 from lorelog_common.language.said import PRONOUN, Said, head
 from lorelog_common.language.words import content, pattern
 
@@ -13,14 +14,20 @@ _REJECTED = pattern(
 _CONDITION = pattern(
     r"\b(?:on|for|in|when|at|during) (?!(?:flights|planes|me|fly\w*|i fly|indent\w*|all|every\w*)\b)(.+)"
 )
-_SEVERAL_AT_ONCE = ("database", "programming language", "cloud", "operating system", "web framework", "front end")
+_SEVERAL_AT_ONCE = (
+    *("database", "programming language", "cloud", "operating system", "web framework", "front end"),
+    *("editor", "browser", "phone"),
+)
 _FAN = r"am(?: not)? (?:an? (?:big |huge )?fan of|into|fond of|keen on)"
-_LIKE = r"(?:like|love|enjoy|adore|prefer|want(?=.*(?:seat|answers|replies)))"
-_WAYS_OF_HAVING = ("drinks", "eats", "plays", "uses", "takes", "has", "drives", "goes", "attends", "follows", "learns")
+_LIKE = r"(?:like|love|enjoy|adore|prefer|want(?=.*(?:seat|answers|replies|class$)))"
+_WAYS_OF_HAVING = (
+    *("drinks", "eats", "plays", "uses", "takes", "has"),
+    *("drives", "rides", "goes", "attends", "follows", "learns"),
+)
 _LIKELIEST = {
     "drinks": pattern(r"\b(?:coffee|tea|alcohol|wine|beer|soda|caffeine|milk)\b"),
     "eats": pattern(r"\b(?:meat|fish|sugar|dairy|gluten|bread|chocolate|sweets|carbs)\b"),
-    "plays": pattern(r"\b(?:\w+ball|soccer|tennis|golf|chess|piano|guitar|violin)\b"),
+    "plays": pattern(r"\b(?:\w+ball|soccer|tennis|(?-i:golf)|chess|piano|guitar|violin)\b"),
 }
 
 
@@ -59,23 +66,38 @@ def tool(text: str, changed: bool) -> Fact | None:
 
 
 def instruction(said: Said) -> list[Fact]:
-    text = pattern(r"^(?:(?:can|could|would) you |please |you (?:can|may|should) |i (?:want|would like) you to )+").sub(
-        "", said.text
-    )
+    text = pattern(
+        r"^(?:(?:can|could|would) you |please |do (?!not)|you (?:can|may|should) |i (?:want|would like) you to )+"
+    ).sub("", said.text)
     if found := pattern(r"(do not |never |stop )?(?:call|calling|address|refer to) me (?:as )?([^,]+)").match(text):
         return [withdrawn("called", found[2]) if found[1] else Fact("called", normal(head(found[2])), True)]
+    if found := pattern(r"(.+) are (?:fine|ok|okay|allowed)$|it is (?:fine|ok|okay) to use (.+)").match(text):
+        return [Fact("instruction", normal(found[1] or found[2]))]
     denial = pattern(
-        r"(?:do not(?: ever)?|never|stop|quit|avoid|no need to|no more|no|you do not (?:need|have) to) "
+        r"(?:do not(?: ever)?|never|stop|quit|avoid|skip|no need to|no more|no|you (?:do )?not (?:need|have) to) "
     ).match(text)
     rest = head(text[denial.end() :] if denial else text)
     verb, _, thing = rest.partition(" ")
     option = choice(rest) or (tool(thing, True) if verb.lower() in ("use", "using") else None)
+    if not option and (way := pattern(r"write (?:\w+ )?tests (?:in|with|using) (.+)").match(rest)):
+        option = tool(way[1], said.changed)
     if option:
         return [withdrawn(option.attribute, option.value) if denial else option]
     # "Stop adding emojis" and "use emojis" are about the same thing.
     topic = normal(thing if pattern(r"(?:us(?:e|ing)|add(?:ing)?|includ(?:e|ing)|put(?:ting)?)$").match(verb) else rest)
-    if denial and verb.lower() in known.VERBS and topic == normal(rest):
-        topic = normal(f"{known.VERBS[verb.lower()]} {thing}")
+    if denial and (command := plain_command(verb.lower())) and topic == normal(rest):
+        topic = normal(f"{command} {thing}")
+    figures, frame = figures_and_frame(topic)
+    # "Wrap lines at 100" replaces what differed from it only in its figure.
+    if (
+        said.changed
+        and not denial
+        and not said.adds
+        and len(figures.split()) == 1
+        and " " in frame
+        and not figures.isalpha()
+    ):
+        return [Fact("instruction", topic), withdrawn("instruction", frame)]
     return [Fact("instruction", topic, retracts=bool(denial))] if topic else []
 
 
@@ -107,7 +129,8 @@ def switch(said: Said) -> list[Fact]:
         said.match(rf"{verbs}(?: [\w ]{{1,30}}?)? from (?P<old>.+?) to (?P<new>.+)")
         or said.match(rf"{verbs}(?: (?:the|our|my) \w+| everything)? to (?:using )?(?P<new>.+?)(?: from (?P<old>.+))?$")
         or said.match(
-            r"(?:have )?(?:replaced|swapped|traded(?: in)?|ditched|dropped) (?P<old>.+?) (?:with|for) (?P<new>.+)"
+            r"(?:have )?(?:replaced|swapped|traded(?: in)?|ditched|dropped) (?P<old>.+?) (?:with|for|in favou?r of) "
+            r"(?P<new>.+)"
         )
         or said.match(r"(?:use|am using|drink|drive|take) (?P<new>.+?) instead of (?P<old>.+)")
     )
@@ -116,7 +139,8 @@ def switch(said: Said) -> list[Fact]:
     new = tool(found["new"], True) or choice(found["new"])
     if not new and not found["old"]:
         return []
-    return [new or Fact("uses", normal(found["new"])), *given_up(found["old"] or "")]
+    owned = pattern(r"an? ").match(found["new"])
+    return [new or Fact("has" if owned else "uses", normal(found["new"])), *given_up(found["old"] or "")]
 
 
 def given_up(thing: str) -> list[Fact]:
@@ -124,7 +148,7 @@ def given_up(thing: str) -> list[Fact]:
     if not normal(thing) or PRONOUN.match(thing):
         return []
     if option := tool(thing, False) or choice(thing):
-        return [withdrawn(option.attribute, option.value)]
+        return [withdrawn(way, option.value) for way in (option.attribute, "hosts", "deploys")]
     # The first is the one that is shown, and that taking the thing up again supersedes.
     likeliest = next((way for way, things in _LIKELIEST.items() if things.search(thing)), "has")
     return [withdrawn(way, thing) for way in sorted(_WAYS_OF_HAVING, key=lambda way: way != likeliest)]

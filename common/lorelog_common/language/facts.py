@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lorelog_common.language.known import FIGURE
 from lorelog_common.language.words import content
 
 ANY = "*"
@@ -27,3 +28,10 @@ def normal(text: str) -> str:
 
 def withdrawn(attribute: str, text: str = "") -> Fact:
     return Fact(attribute, normal(text), retracts=True)
+
+
+def figures_and_frame(text: str) -> tuple[str, str]:
+    """Its numbers, weekdays and addresses, and its other words."""
+    words = [word for word in content(text) if word not in ("on", "every", "each", "per", "and")]
+    figures = [word for word in words if FIGURE.fullmatch(word)]
+    return " ".join(figures), " ".join(word for word in words if word not in figures)

@@ -29,6 +29,32 @@ _PREFERS = pattern(
     r"|confusing|overwhelming"
     r"|stressful|unappealing)"
 )
+_TASTE = pattern(
+    rf"\bi (?:am|have become) {_BETWEEN}(?:partial to|obsessed with|big on|(?:crazy|mad|wild|picky|fussy) about"
+    r"|all about|happier with|hooked on|(?:sick|tired) of|happiest|a sucker for|an? [\w-]+ (?:person|lover|fan|buff"
+    r"|nut|addict|snob)\b"
+    r"|an? (?:big |firm )?believer in|a night owl|an early bird)"
+    rf"|\bi {_BETWEEN}(?:sooner|can not (?:get enough|resist|abide|stomach|do without|live without)|swear by"
+    r"|lean towards?"
+    r"|gravitate|have a (?:soft spot|weakness|thing) for|could do without|(?:try to )?(?:stay|keep) off"
+    r"|go for .{3,40} over"
+    r"|can not be (?:bothered|doing) with|have no (?:patience|time|taste) for|live for|never miss"
+    r"|(?:take|pick|choose) .{3,40} over)\b"
+    r"|\bi have always (?:loved|liked|hated|enjoyed|preferred)\b|\bmy (?:ideal|dream|least favou?rite) \w+ is\b"
+    r"|\bi (?:will not|will never|would never) (?:fly|eat|buy|shop|wear|watch|stay)\b|\b(?:do|does) (?:not do it"
+    r"|nothing) for me\b"
+    r"|^(?!th|you|we)(?:\w+ )?\w+s are the (?:worst|best)\W*$"
+    r"|\bi (?:always|usually|generally|tend to) (?:go (?:for|with)|opt for|pick|choose|order|skip)\b"
+    r"|\b(?:is|are) (?:\w+ly |just )?not (?:\w+ly )?(?:for me|my (?:thing|scene|style|cup of tea))\b"
+    r"|\b(?:is|are) (?:a (?:hard no|no-go|deal-?breaker) for me|a must\b(?!-)|what i (?:prefer|like)"
+    r"|my (?:jam|pet peeve)"
+    r"|the best way to (?:reach|contact) me)"
+    r"|^(?!th(?:e|at|is|ose|ese)\b|option|it\b)\D{3,60}\b(?:works?|suits?) (?:me )?(?:best|better)(?: for me"
+    r"|(?<=me best)|(?<=me better))|^nothing beats\b"
+    r"|\bdrives? me (?:crazy|mad|nuts|up the wall)|\b(?:annoy|bore|irritate)s? me\b|\b(?:puts? me off"
+    r"|stress(?:es)? me out)\b"
+)
+"""Turns of phrase that tell a taste without a verb of liking."""
 _LASTING = pattern(
     r"allerg|alérg|alerg|аллерг|アレルギ|过敏|\b(?:intoleran\w+|co?eliac|diabet\w+|asthma\w*|epilep\w+|anaphyla\w+"
     r"|blood type|wheelchair"
@@ -44,7 +70,7 @@ _ACTION = pattern(rf"\b(?:i|we) (?:have )?{_BETWEEN}(\w+)")
 def memory_type(text: str, *, dated: bool) -> MemoryType.ValueType:
     """`text` is in the speaker's own words, and `dated` says that it names a time."""
     text = expand(text)
-    if states_preference(text):
+    if states_preference(text) or _TASTE.search(text):
         return MEMORY_TYPE_PREFERENCE
     happened = any(is_past(verb.lower()) for verb in _ACTION.findall(text))
     return MEMORY_TYPE_EPISODIC if dated and happened else MEMORY_TYPE_SEMANTIC
@@ -52,6 +78,10 @@ def memory_type(text: str, *, dated: bool) -> MemoryType.ValueType:
 
 def states_preference(text: str) -> bool:
     return bool(_PREFERS.search(expand(text)))
+
+
+def tells_taste(text: str) -> bool:
+    return bool(_TASTE.search(expand(text)))
 
 
 def is_lasting(text: str) -> bool:

@@ -34,6 +34,16 @@ TOOLS = _by_member(
 )
 """A switch to one of these ends the use of the others of its kind, except for "infrastructure"."""
 
+NO_PLACES = wordset(
+    "marketing sales finance engineering product design support operations ops hr legal management research security "
+    "platform economy business premium pro basic plus gold silver platinum enterprise row seat room gate level phase "
+    "step chapter stage plan excel word outlook gmail teams sheets linear datadog grafana sentry snowflake stripe "
+    "tailwind shopify wordpress salesforce cloudflare google apple microsoft amazon samsung verizon vodafone netflix"
+)
+"""Where one may move to, or "live in", without it being a home. So are the tools."""
+
+PETS = "dog|cat|puppy|kitten|hamster|rabbit|bunny|parrot|budgie|bird|goldfish|fish|horse|guinea pig|tortoise|ferret"
+
 LANGUAGES = (
     "english|german|french|spanish|portuguese|italian|dutch|polish|russian|japanese|chinese|mandarin|korean|arabic"
     "|hindi"
@@ -59,6 +69,8 @@ CHOICES = [
             "contact",
             r"\b(?:contact|reach|notif)\w*(?: me)? (?:by|via|on|through) (e-?mail|phone|text|sms|slack|whatsapp)",
         ),
+        ("tone", r"\b(formal|informal|casual) (?:tone|style|language)"),
+        ("currency", r"\b(?:prices|amounts|costs|totals) in (dollars|euros|pounds|yen|rupees|usd|eur|gbp)"),
         ("meeting time", r"\b(morning|afternoon|evening) meetings"),
         ("meeting time", r"\bmeetings in the (morning|afternoon|evening)s?"),
     )
@@ -87,6 +99,18 @@ ONE_AT_A_TIME = wordset(
 WORD_VALUED = wordset("name nickname username major editor title role pronoun database branch timezone")
 """Those of them whose value may be an ordinary word."""
 
+DESCRIBES = pattern(
+    r"(?:very|too|so|quite|pretty|a bit|kind of|hard|easy|long|short|slow|fast|down|up|off|broken|wrong|right|fine|good"
+    r"|bad|great|big|huge|small|empty|full|old|new|different|weird|common|unusual|missing|\w+(?:ed|ful|ble|ous))\b"
+    r"|\w+ing (?:up|down|out|me|an?|the|\w+ly)\b|(?:crash|fail|runn|work|hang|grow|freez)ing\b"
+)
+"""Words that say how a thing is, and not which it is."""
+
+PEOPLE = wordset("manager landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend lead")
+"""Those of `ONE_AT_A_TIME` that are told by a person's name."""
+
+NATIONALITIES = rf"{LANGUAGES}|american|british|irish|scottish|canadian|australian|indian|mexican|brazilian|swiss"
+
 REGIONS = wordset(
     "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
     "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan "
@@ -103,13 +127,14 @@ JOBS = (
     "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer"
     "|assistant"
     "|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician|carpenter"
+    "|rep|representative|specialist|coordinator|strategist|marketer|waiter|waitress|receptionist|surgeon|lecturer"
 )
 
 _HABITS = wordset(
     "attend bake bike build buy climb coach collect commute cook cycle dance deploy do drink drive earn eat fly follow "
     "go host keep knit lead learn listen live maintain manage meditate meet mentor own paint pay play practice read "
     "release rent ride run sell send ship shop sing sleep smoke speak study subscribe support swim take teach train "
-    "travel use vape volunteer wake walk watch wear work write"
+    "exercise jog practise travel use vape volunteer wake walk watch wear work write"
 )
 VERBS = {
     form: verb
@@ -118,4 +143,4 @@ VERBS = {
 }
 """The plain form of each verb that can name a habit."""
 
-FIGURE = pattern(r"[$€£]?\d\S*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|once|twice")
+FIGURE = pattern(r"[$€£]?\d\S*|\S+@\S+|(?:mon|tues|wednes|thurs|fri|satur|sun)day|once|twice")

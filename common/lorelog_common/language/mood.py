@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from lorelog_common.language import known
 from lorelog_common.language.words import expand, pattern
 
 
@@ -29,7 +30,8 @@ _OPENER = pattern(
     r")(?![\w'-])"
     r"|(?:no|nope|well|sure thing|sure|certainly|of course|now|moving on|right|great|cool|nice|thanks|thank you|sorry"
     r"|oops|wait|alright|got it|perfect|absolutely"
-    r"|definitely|totally|exactly|unfortunately|however|(?:quick |small )?(?:update|correction|reminder)|heads up"
+    r"|definitely|totally|exactly|unfortunately|however|typo|my bad|(?:i(?:'ve| have)? )?changed my mind"
+    r"|(?:quick |small |life )?(?:update|correction|reminder)|heads up"
     r"|(?:good|big|great) news|one more thing|change of plans?|scratch that|for context|to be honest)\s?(?=[,:!–—-]))"
 )
 _VERBS = (
@@ -82,10 +84,17 @@ _LAYS_DOWN = pattern(
     r"|an? |\w+ed\b|\w+ing\b)"
     r"|(?:call|address|refer to) me (?!back|at|on|when|if|later|tomorrow|an? )|(?:you can|just) call me"
     r"|i (?:want|would like|need) (?:all|every) (?!of |the |my )\w+ (?:\w+ )?(?:in|to|as)\b"
+    r"|(?:(?:aisle|window) seats?|tabs|spaces|metric|(?:dark|light) mode) (?:from now on|all the way)"
+    rf"|(?:{known.LANGUAGES})(?: please| only)?,? from now on"
     r"|(?:tabs|spaces|metric|imperial|celsius|fahrenheit|(?:single|double) quotes),? not "
     r"|i (?:\w+ly )?(?:hate|dislike|prefer|like|do not like|can not stand)(?: it)? when you\b"
-    r"|you (?:can|may) .{3,60} (?:again|now)\W*$|(?:you do not (?:need|have) to|no need to) .{3,80} any ?more"
-    r"|(?:stop|quit) (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending)"
+    r"|(?!things|th[eo]se)(?:(?!my|our|the)\w+ )?\w+s are (?:fine|ok|okay|allowed) (?:now|again|from now on)"
+    r"|you (?:can|may) .{3,60} (?:again|now|from now on)\W*$|(?:you do not (?:need|have) to"
+    r"|no need to) .{3,80} any ?more"
+    r"|you no longer (?:need|have) to |it is (?:fine|ok|okay) to use .{3,60} (?:now|again)\W*$"
+    r"|no (?:\w+ ){1,4}\w+, ever\b"
+    r"|(?:stop|quit) (?:using|adding|saying|asking|apologi|suggesting|calling|putting|writing|sending|recommending"
+    r"|signing|including|explaining|mentioning|reminding|answering|replying|repeating|translating|summari)"
     r"|(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|explanations|commit messages|comments|summaries)"
     r"|be (?:more )?(?:brief|concise|direct|blunt|terse)|no (?:more )?(?:emojis?|bullet points|jargon|small talk)"
     r"|(?:do not|avoid) (?:use|using|suggest|suggesting|recommend|call me|add|mention|apologi[sz]e)"
@@ -115,6 +124,13 @@ def opening(clause: str) -> int:
     while found := _OPENER.match(clause, at):
         at = found.end()
     return at
+
+
+def plain_command(verb: str) -> str:
+    """Makes "sign" of "signing". It is "" for a word that is no known command."""
+    stem = verb.removesuffix("ing")
+    forms = (stem, stem + "e", stem[:-1]) if stem != verb else ()
+    return known.VERBS.get(verb) or next((form for form in forms if pattern(_VERBS).fullmatch(form)), "")
 
 
 def for_once(clause: str) -> bool:

@@ -53,7 +53,7 @@ _JOINT = pattern(
     r"|,?\s+so\s+(?=(?:always|never|don't|do not)\b)"
     r"|,?\s+and\s+(?=the (?:\w+ ){1,3}is\b)"
     r"|,?\s+(?:and|but|so)\s+(?=(?:now |then )?(?:i|we|my|our)\b)"
-    r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)"
+    r"|(?:,|\s?[-–—])\s+(?=(?:i|my)\b)(?!i hope\W*$)"
 )
 REASON = pattern(
     r",?\s+(?:especially )?(?:since|because|given(?: that)?|considering(?: that)?|now that|(?<=remind me )that"

@@ -14,7 +14,9 @@ from lorelog_common.language.mood import Mood, is_convention, mood, opening
 from lorelog_common.language.sentences import LONGEST, clauses, sentences
 from lorelog_common.language.words import pattern
 
-_ANNOUNCES_CHANGE = pattern(r"\b(?:actually|update|correction|change of plan|scratch that|oops|wait|sorry)")
+_ANNOUNCES_CHANGE = pattern(
+    r"\b(?:actually|update|correction|change of plan|scratch that|changed my mind|typo|oops|wait|sorry)"
+)
 
 
 def describe(text: str, *, subject: str, said: datetime) -> list[Claim]:

@@ -11,14 +11,16 @@ from lorelog_common.language.words import KIN, NUMBER, content, pattern, singula
 _MOVE = (
     r"(?P<move>changed?|moved|pushed|raised|increased|lowered|reduced|cut|bumped|extended|updated?|rescheduled"
     r"|postponed"
-    r"|dropped|went|gone|grew|grown|risen|rose|set|upped|shifted|switched|decreased|improved|renamed|upgraded|slipped)"
+    r"|dropped|went|gone|grew|grown|risen|rose|set|upped|shifted|switched|decreased|improved|renamed|upgraded|slipped"
+    r"|doubled|tripled|halved|jumped|climbed|fell|fallen|shrunk|shortened|delayed|adjusted|revised|brought)"
 )
-_TO = r"(?: up| down| back| forward| out)?(?: from .{1,30}?)? (?:to|until) (?P<value>.+)"
+_TO = r"(?: up| down| back| forward| out)?(?: (?:from|by) .{1,30}?)? (?:to|until) (?P<value>.+)"
 _THING = r"(?:(?P<whose>my|our|the) )?(?P<thing>[\w'][\w' -]{1,50}?)"
 _FORMS = [
     pattern(source)
     for source in (
-        rf"(?:(?:i|we|they) (?:have )?|please ){_MOVE}(?: back)? {_THING}{_TO}",
+        rf"(?:(?:i|we|they|(?:the|my|our) \w+) (?:ha(?:ve|s) )?|please ){_MOVE}(?: back)? "
+        rf"(?!(?:up|down|back|from|by|forward|out) ){_THING}{_TO}",
         rf"{_THING} (?:(?:has|have|is|was|were|got|been) )*{_MOVE}(?:{_TO})",
         rf"{_THING} (?:has )?(?P<move>changed)\W+it is (?P<value>.+)",
         r"(?P<value>(?-i:[A-Z])\w+(?: (?-i:[A-Z])\w+)?) is (?P<whose>my|our) (?P<thing>[\w ]{2,30})$",
@@ -30,13 +32,15 @@ _FORMS = [
     )
 ]
 _LEAD = pattern(
-    r"^(?:(?:about|around|roughly|at|on|in|every|only|up to|due|version|port|called|named|set to|scheduled for) )+"
+    r"^(?:(?:about|around|roughly|at|on|in|every|only|up to|down to|due|version|port|called|named|set to"
+    r"|scheduled for) )+"
 )
 _AMOUNT = pattern(
     rf"(?!\w+ of (?:the|my|those)\b)(?:next )?(?:[$€£v]?{NUMBER}\b|\d|{'|'.join(MONTHS + WEEKDAYS)}|noon)"
 )
 _NO_THING = pattern(
-    r"\b(?:i|we|you|he|she|they|that|who|which|thing|part|best|worst|problem|issue|reason|answer|result|output|error)\b"
+    r"\bbest(?! \d| time| score)|\b(?:i|we|you|he|she|they|that|who|which|thing|part|worst|problem|issue|reason|answer"
+    r"|result|output|error)\b"
 )
 _OF_SEVERAL = pattern(
     r"\b(?:reservation|booking|order|ticket|flight|confirmation|appointment|meeting|son|daughter|sister|brother|friend"
@@ -66,8 +70,13 @@ def named_attribute(said: Said) -> list[Fact]:
     value = _LEAD.sub("", stated)
     if attribute in ("", "favorite") or not normal(value) or len(value.split()) > 10:
         return []
+    if value in ("cancelled", "canceled", "called off") and parts["whose"]:
+        return [withdrawn(attribute)] if not _OF_SEVERAL.search(attribute) else []
     if value.startswith("not "):
         return [withdrawn(attribute, _LEAD.sub("", value[4:]))] if parts["whose"] and normal(value[4:]) else []
+    if _only_describes(attribute, value) or (attribute.endswith("name") and stated.startswith(("on ", "in "))):
+        return []
+    attribute = _measured(attribute, value, stated)
     noun, amount = attribute.split()[-1], bool(_AMOUNT.match(value))
     named = bool(re.match(r"(?:an? )?i?[A-Z]|\S*[\d@/_]", value))
     named = named and (noun == "office" or not stated.startswith(("in ", "at ", "on ")))
@@ -85,10 +94,38 @@ def named_attribute(said: Said) -> list[Fact]:
     # Two projects may each have "the deadline", and a person two daughters or two bookings.
     definite = (whose in ("my", "our", "a") or " " in attribute) and not _OF_SEVERAL.search(attribute)
     single = not said.adds and (changed or (definite and (sole or amount) and not parts.get("plural")))
+    if attribute == "phone" and value[0].isalpha():
+        attribute = "phone model"
     detail = singular(parts.get("unit") or parts.get("verb") or "")
-    if detail and not detail.startswith(("start", "meet", "cost")):
+    if detail and not detail.startswith(("start", "meet", "cost")) and not attribute.endswith(" port"):
         attribute += f" {normal(detail)}"
     return [Fact(attribute, normal(value), single)]
+
+
+def _only_describes(attribute: str, value: str) -> bool:
+    """As in "my database is slow" and "my manager is French"."""
+    noun = attribute.split()[-1]
+    if (noun in known.PEOPLE and value.startswith(("a ", "an "))) or re.fullmatch(r"[A-Z]\w+ [a-z]+ed", value):
+        return True
+    if pattern(r"[\d.,]+ ?% (?:\w+er|more|less|up|down|over|under)\b").match(value):
+        return True
+    if pattern(known.NATIONALITIES).fullmatch(value):
+        return not pattern(r"favorite|language|major|nationality|class|subject").search(attribute)
+    return value.islower() and noun in known.WORD_VALUED and bool(known.DESCRIBES.match(value))
+
+
+def _measured(attribute: str, value: str, stated: str) -> str:
+    """The age of "my car" is not its make, nor the size of "our database" its name."""
+    if pattern(KIN).search(attribute):
+        return attribute
+    if attribute in known.TOOLS and pattern(r"v?\d[\d.]*$").match(value):
+        return f"{attribute} version"
+    if "port " in stated and not attribute.endswith("port"):
+        return f"{attribute} port"
+    if measure := pattern(r"\S+ \w+ (old|away)\b").match(value):
+        return f"{attribute} {'age' if measure[1] == 'old' else 'distance'}"
+    sized = attribute.endswith(("database", "laptop", "phone")) and pattern(r"[\d.,]+ ?[kmgt]b\b").match(value)
+    return f"{attribute} size" if sized else attribute
 
 
 def _attribute(thing: str) -> str:

@@ -51,7 +51,8 @@ _CONTRACTIONS = [
         (r"'ll\b", " will"),
         (r"'d\b", " would"),
         (r"\b(it|that|he|she|there|here|what|name)'s\b", r"\1 is"),
-        (r"'s(?= (?:now|actually)\b)", " is"),
+        (r"'s(?= (?:moved|relocated|switched|been|got|left)\b)", " has"),
+        (r"'s(?= (?:now|actually|(?:living|working) (?:in|at|for))\b)", " is"),
     )
 ]
 

@@ -11,6 +11,13 @@ from lorelog_common.language.statements import facts_of
 from lorelog_common.language.words import KIN, pattern, straight
 
 _PRETENCE = pattern(r"(?:let's )?(?:imagine|pretend|suppose|role-?play|act as|you are (?:now )?an?)\b")
+_SUPPOSITION = pattern(r"let's (?:say|assume)|hypothetically|say (?:that )?(?:i|we) ")
+_TOLD = pattern(
+    r"i (?:dream(?:t|ed)|had a dream)\b|in (?:my|the|this|our) (?:novel|story|game|dream|script|campaign|play),"
+    r"|(?!i\b|as\b|like\b|that\b)(?:\w+ ){1,3}(?:said|says|told me|wrote)[,:]"
+)
+"""What follows is a story or another's words, so its "I" must not replace what is known of the speaker."""
+_MASKED = pattern(r"(?:\S+ ){1,5}\[secret\]\W*$")
 _TAKEN_FOR_GRANTED = pattern(
     rf"\b(?:my|our) (?:(?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:\w+ ){{1,2}}(?:allergy|intolerance)"
     r"|(?:[\w'-]+,? ){0,5}[$€£]?\d)"
@@ -36,11 +43,18 @@ _SECOND_PREDICATE = pattern(
     r",? (?:and|but) (?=(?:also |now |still |currently )?(?:am|have|work|live|love|like|prefer|hate|speak|drive|own|use"
     r"|study|teach|don't|do not|never|moved|joined|started|got) )"
 )
-_NOW_IN = pattern(r"(?:i'm|i am|we're|we are) (?:now )?in ([\w ]{2,30})")
+_NOW_THERE = [
+    (pattern(rf"(?:i'm|i am|we're|we are) (?:now )?{where} ([\w ]{{2,30}})"), pattern(nearby), meant)
+    for where, nearby, meant in (
+        ("in", r"\b(?:moved|relocated)\b(?! (?:the|my|our)\b)", "I moved to {}"),
+        ("(?:at|with)", r"\b(?:new job|(?:changed|switched) (?:jobs|companies|employers))\b", "I work at {}"),
+    )
+]
+"""Where someone "is" tells their home or employer only beside words of a move."""
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
     r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore"
-    r"|(?<!right )(?<!for )now|moved|changed|new)\b"
+    r"|(?<!right )(?<!for )now|moved|changed|new|died|passed away|rehomed?|called off|resigned|dropped out|let me go)\b"
 )
 _PERSONAL = pattern(r"\b(?:i|my|we|our)\b")
 _DOCUMENT = 20
@@ -72,11 +86,14 @@ class Piece:
 
 def pieces(message: str) -> list[Piece]:
     found: list[Piece] = []
-    pretending = False
+    pretending = supposing = False
     for n, sentence in enumerate(sentences(message)):
         words = straight(message[slice(*sentence)])
         pretending = pretending or bool(_PRETENCE.match(words, opening(words)))
         read = (piece for span in clauses(message, sentence) for piece in _read(message, span, n))
+        supposing = supposing or bool(_SUPPOSITION.match(words, opening(words)))
+        if supposing or _TOLD.match(words, opening(words)):
+            read = (piece if piece.instruction else replace(piece, facts=()) for piece in read)
         found += (piece for piece in read if not pretending or piece.instruction)
     own = [piece for piece in found if piece.instruction or _PERSONAL.search(piece.text)]
     is_document = len(found) >= _DOCUMENT and len(own) * 5 < len(found)
@@ -88,7 +105,7 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     skip = 0 if whole.startswith("(") else opening(straight(whole))
     skip += len(found[0]) if (found := _GIVES_REASON.match(whole, skip)) else 0
     text, start = whole[skip:], span[0] + skip
-    if not any(letter.isalpha() for letter in text) or _NOT_TO_HAND.match(straight(text)):
+    if not any(letter.isalpha() for letter in text) or _NOT_TO_HAND.match(straight(text)) or _MASKED.match(text):
         return
     certain = bool(_TO_REMEMBER.search(whole, 0, skip))
     piece = Piece(start, span[1], text, sentence, changed=bool(_CHANGE.search(text)), certain=certain)
@@ -96,8 +113,8 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
     facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
-    if (place := _NOW_IN.match(straight(text))) and "moved" in message[max(0, start - 40) : start]:
-        yield replace(piece, facts=tuple(facts_of("", f"I moved to {place[1]}", instruction=False)))
+    if kind is Mood.STATEMENT and (moved := _after_a_move(text, message[max(0, start - 40) : span[1]])):
+        yield replace(piece, facts=moved)
     elif detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
         stated = f"My {detail[1]} is {'now ' if kind is Mood.REQUEST else ''}{detail[2]}"
         yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
@@ -109,6 +126,13 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
         if not inside:
             yield replace(piece, asks=True, request=kind is Mood.REQUEST and not for_once(text))
         yield from inside
+
+
+def _after_a_move(text: str, around: str) -> tuple[Fact, ...]:
+    for form, nearby, meant in _NOW_THERE:
+        if (there := form.match(straight(text))) and nearby.search(around):
+            return tuple(facts_of("", meant.format(there[1]), instruction=False))
+    return ()
 
 
 def _each_predicate(piece: Piece) -> Iterator[Piece]:

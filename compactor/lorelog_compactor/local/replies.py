@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lorelog_common.language.facts import ANY, withdrawn
+from lorelog_common.language.dates import MONTHS, WEEKDAYS
+from lorelog_common.language.facts import ANY, Fact, normal, withdrawn
 from lorelog_common.language.mood import opening
 from lorelog_common.language.sentences import LONGEST, sentences
 from lorelog_common.language.statements import facts_of
-from lorelog_common.language.words import NUMBER, pattern, straight
+from lorelog_common.language.words import NUMBER, content, pattern, straight
 from lorelog_compactor.extractor import Turn
 from lorelog_compactor.local.pieces import Piece, pieces
 
@@ -40,18 +41,31 @@ _NO_ANSWER = pattern(
 )
 _PREPOSITION = pattern(r"(?:it(?:'s| is) )?(?:(?:in|at|from|for|just) )?")
 _TAKES_BACK = pattern(
-    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please)\W+)*(?:(?:scratch|strike|forget|disregard|ignore) (?:that"
+    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please|never ?mind)\W+)*(?:(?:scratch|scrap|strike|forget|disregard"
+    r"|ignore) (?:that"
     r"|what i just said)"
     r"|i take that back|(?:i was )?just (?:kidding|joking)|i was (?:kidding|joking)|that(?:'s| is) (?:no longer true"
-    r"|not true any ?more))\s*(?:[.,!;:–—-]|$)"
+    r"|not true any ?more)|(?<=mind, )that(?:'s| is| was) (?:not true|wrong))\s*(?:[.,!;:–—-]|$)"
 )
 _CORRECTS = pattern(
-    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|correction|scratch that)\W+)*"
+    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|correction|typo|my bad|scratch that)\W+)*"
     r"(?:(?:let's )?make (?:that|it)|i meant?|(?:change|bump|raise|lower) (?:that|it) to|it(?:'s| is) (?:actually|now)"
-    r"|(?:(?<=actually, )|(?<=actually )|(?<=sorry, )|(?<=wait, )|(?<=correction: ))it(?:'s| is))"
-    r" (?P<value>\S+(?: \S+){0,2}?)(?:,? not \S+(?: \S+)?| instead| now)?[.!]?$"
+    r"|it(?:'s| is)(?= \S+,? actually)|(?:that|it) should (?:be|say|read)|i meant to say"
+    r"|(?:(?<=actually, )|(?<=actually )|(?<=sorry, )|(?<=wait, )|(?<=correction[:,] )|(?<=typo, )|(?<=oops, ))"
+    r"(?:it|s?he)(?:'s| is))"
+    r" (?P<value>\S+(?: \S+){0,2}?)(?:,? not (?P<wrong>\S+(?: \S+)?)| instead| now|,? actually)?[.!]?$"
 )
-_FIGURE = pattern(rf"[$€£]?\b{NUMBER}(?<![.,])k?\b")
+_NOT_THAT = pattern(
+    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|correction|my bad)\W+)+(?:it(?:'s| is) )?"
+    r"(?P<value>(?!i\b)\S+(?: \S+)?), not (?P<wrong>\S+(?: \S+)?)$"
+)
+_BARE = pattern(
+    r"(?:\*|\W*(?!no\W+\d)(?:(?:actually|no|oh|wait|sorry|oops|correction|typo)[\s,:.!-]+)+(?=[$€£]?\d))"
+    r"(?P<value>[$€£]?\w[\w:,.]*)(?P<wrong>)[.!]?$"
+)
+_OFFERS_HELP = pattern(r"\b(?:anything else|what else|(?:can|may) i (?:help|assist)|is that (?:right|correct))\b")
+_DAY = pattern(rf"\b(?:{'|'.join(WEEKDAYS)}|(?:{'|'.join(MONTHS)}) \d\d?(?:st|nd|rd|th)?)\b")
+_FIGURE = pattern(rf"[$€£]?\b{NUMBER}(?<![.,])(?::\d\d)?(?:k| ?[ap]m)?\b")
 _NAME = re.compile(r"(?<= )[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 
@@ -63,19 +77,32 @@ def in_context(turn: Turn, before: Sequence[Turn]) -> list[Piece]:
     own = [other for other in before if other.role == "user" and other.speaker == turn.speaker]
     for n, (start, end) in enumerate(sentences(turn.text)):
         sentence = straight(turn.text[start:end])
-        takes_back, corrects = _TAKES_BACK.match(sentence), _CORRECTS.match(sentence)
+        takes_back, corrects = _TAKES_BACK.match(sentence), _correction(sentence)
         if not takes_back and not corrects:
             continue
         earlier = [piece for piece in found if piece.sentence == n - 1] if n else pieces(own[-1].text) if own else []
-        earlier = [piece for piece in earlier if not piece.asks]
-        if earlier and corrects and (mended := _corrected(earlier, corrects["value"].rstrip(".!"))):
+        if not n and earlier and before[-1].role == "assistant" and _moves_on(before[-1].text, earlier):
+            break
+        if earlier and corrects and (mended := _corrected(earlier, corrects)):
             new = [replace(piece, start=start, end=end, sentence=n, certain=True) for piece in mended]
             found = [piece for piece in found if piece.sentence != n] + new
-        elif earlier and takes_back:
+        elif earlier and takes_back and not earlier[-1].asks:
             undo = (withdrawn(ANY, _gist(earlier[-1])),)
             found.append(Piece(start, start + takes_back.end(), sentence, n, facts=undo, certain=True))
         break
     return sorted(found, key=lambda piece: piece.start)
+
+
+def _moves_on(reply: str, earlier: list[Piece]) -> bool:
+    """Whether the agent has since asked about something else, so that "that" is no longer what the speaker said."""
+    asked = straight(reply[-LONGEST:]).rstrip()
+    question = re.split(r"[.!] ", asked)[-1]
+    told = {word for piece in earlier for word in content(_gist(piece)) if len(word) > 3 or word[-1].isdigit()}
+    return asked.endswith("?") and not _OFFERS_HELP.search(question) and not told & set(content(question))
+
+
+def _correction(sentence: str) -> re.Match[str] | None:
+    return _CORRECTS.match(sentence) or _NOT_THAT.match(sentence) or _BARE.match(sentence)
 
 
 def _gist(piece: Piece) -> str:
@@ -102,15 +129,37 @@ def _answer(text: str, asked: str) -> Piece | None:
     return None
 
 
-def _corrected(earlier: list[Piece], value: str) -> list[Piece]:
-    """The latest fact with one value of the same shape, said again with the new one."""
-    shape = _FIGURE if _FIGURE.fullmatch(value) else _NAME if _NAME.fullmatch(f" {value}", 1) else None
+def _corrected(earlier: list[Piece], correction: re.Match[str]) -> list[Piece]:
+    """The latest statement that holds the wrong value, said again with the new one."""
+    value, wrong = ((correction[part] or "").rstrip(".!,") for part in ("value", "wrong"))
     for piece in reversed(earlier):
-        if shape and piece.facts and len(old := shape.findall(piece.text)) == 1:
-            sign = old[0][0] if old[0][0] in "$€£" and value[0].isdigit() else ""
-            text = piece.text.replace(old[0], sign + value)
-            facts = facts_of("actually", text, piece.instruction)
-            was = piece.facts[0]
-            undo = [] if not facts or facts[0].single_valued or was.retracts else [replace(was, retracts=True)]
-            return [replace(piece, text=text, facts=(*facts, *undo))] if facts and facts[0].value != was.value else []
+        text = _mended(piece, value, wrong)
+        if text == piece.text:
+            continue
+        if piece.asks:
+            return []
+        if not piece.facts:
+            return [replace(piece, text=text, facts=(Fact("", ""), withdrawn(ANY, _gist(piece))))]
+        facts, was = facts_of("actually", text, piece.instruction), piece.facts[0]
+        undo = [] if not facts or facts[0].single_valued or was.retracts else [replace(was, retracts=True)]
+        return [replace(piece, text=text, facts=(*facts, *undo))] if facts and facts[0].value != was.value else []
     return []
+
+
+def _mended(piece: Piece, value: str, wrong: str) -> str:
+    """Unless the wrong value is named, it is the only one of the new one's shape."""
+    text = piece.text
+    if wrong and len(named := re.findall(rf"(?<!\w){re.escape(wrong)}(?!\w)", text)) == 1:
+        return re.sub(rf"(?<!\w){re.escape(named[0])}(?!\w)", lambda _: value, text)
+    figure, _, unit = value.partition(" ")
+    if unit and _FIGURE.fullmatch(figure) and f" {unit}" in text:
+        value = figure
+    shape = next((shape for shape in (_DAY, _FIGURE) if shape.fullmatch(value)), None)
+    shape = shape or (_NAME if (piece.facts or piece.asks) and _NAME.fullmatch(f" {value}", 1) else None)
+    if shape and len(old := list(shape.finditer(text))) == 1 and not (shape is _NAME and _DAY.search(old[0][0])):
+        sign = old[0][0][0] if old[0][0][0] in "$€£" and value[0].isdigit() else ""
+        return text[: old[0].start()] + sign + value + text[old[0].end() :]
+    last = text.rstrip(".! ").rpartition(" ")[2]
+    if not shape and not unit and piece.facts and piece.facts[0].attribute.startswith(("favorite ", "preferred ")):
+        return text.replace(last, value) if last.islower() and normal(last) == piece.facts[0].value else text
+    return text

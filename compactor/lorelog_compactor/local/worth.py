@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lorelog_common.language import foreign
-from lorelog_common.language.kinds import is_lasting
+from lorelog_common.language.kinds import is_lasting, tells_taste
 from lorelog_common.language.known import ONE_AT_A_TIME
 from lorelog_common.language.mood import is_convention
 from lorelog_common.language.statements import facts_of
@@ -52,7 +52,7 @@ def worth(piece: Piece, model: MiniLM) -> Worth:
     if " " not in piece.text or _COURTESY.fullmatch(piece.text):
         return _NOTHING
     telling, durable, _ = _chances(piece, model)
-    return Worth(telling, durable)
+    return Worth(telling, max(durable, _UNJUDGED.durable) if tells_taste(piece.text) else durable)
 
 
 def as_meant(piece: Piece, model: MiniLM) -> Piece:
