@@ -24,6 +24,10 @@ _WAYS_OF_HAVING = (
     *("drinks", "eats", "plays", "uses", "takes", "has"),
     *("drives", "rides", "goes", "attends", "follows", "learns"),
 )
+_WHEN_OR_PRICE = pattern(
+    r" (?:(?:in|over) the (?:spring|summer|autumn|fall|winter|weekend|holidays)|a (?:while|bit) (?:ago|back)"
+    r"|the other day|for [$€£]\S+)$"
+)
 _LIKELIEST = {
     "drinks": pattern(r"\b(?:coffee|tea|alcohol|wine|beer|soda|caffeine|milk)\b"),
     "eats": pattern(r"\b(?:meat|fish|sugar|dairy|gluten|bread|chocolate|sweets|carbs)\b"),
@@ -74,7 +78,8 @@ def instruction(said: Said) -> list[Fact]:
     if found := pattern(r"(.+) are (?:fine|ok|okay|allowed)$|it is (?:fine|ok|okay) to use (.+)").match(text):
         return [Fact("instruction", normal(found[1] or found[2]))]
     denial = pattern(
-        r"(?:do not(?: ever)?|never|stop|quit|avoid|skip|no need to|no more|no|you (?:do )?not (?:need|have) to) "
+        r"(?:do not(?: ever)?|never|stop|quit|avoid|skip|drop|omit|leave out|no need to|no more|no|you (?:do )?not "
+        r"(?:need|have) to) "
     ).match(text)
     rest = head(text[denial.end() :] if denial else text)
     verb, _, thing = rest.partition(" ")
@@ -145,10 +150,12 @@ def switch(said: Said) -> list[Fact]:
 
 def given_up(thing: str) -> list[Fact]:
     """Retracts each way in which someone may have said that they had it."""
+    thing = _WHEN_OR_PRICE.sub("", thing)
     if not normal(thing) or PRONOUN.match(thing):
         return []
     if option := tool(thing, False) or choice(thing):
-        return [withdrawn(way, option.value) for way in (option.attribute, "hosts", "deploys")]
+        ways = (withdrawn(way, option.value) for way in (option.attribute, "hosts", "deploys"))
+        return [*ways, withdrawn("has", f"{option.value} subscription")]
     # The first is the one that is shown, and that taking the thing up again supersedes.
     likeliest = next((way for way, things in _LIKELIEST.items() if things.search(thing)), "has")
     return [withdrawn(way, thing) for way in sorted(_WAYS_OF_HAVING, key=lambda way: way != likeliest)]

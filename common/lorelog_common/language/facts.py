@@ -32,6 +32,6 @@ def withdrawn(attribute: str, text: str = "") -> Fact:
 
 def figures_and_frame(text: str) -> tuple[str, str]:
     """Its numbers, weekdays and addresses, and its other words."""
-    words = [word for word in content(text) if word not in ("on", "every", "each", "per", "and")]
+    words = [word for word in content(text) if word not in ("on", "every", "each", "per", "and", "time")]
     figures = [word for word in words if FIGURE.fullmatch(word)]
     return " ".join(figures), " ".join(word for word in words if word not in figures)

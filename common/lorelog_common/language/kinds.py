@@ -30,11 +30,12 @@ _PREFERS = pattern(
     r"|stressful|unappealing)"
 )
 _TASTE = pattern(
-    rf"\bi (?:am|have become) {_BETWEEN}(?:partial to|obsessed with|big on|(?:crazy|mad|wild|picky|fussy) about"
+    rf"\bi (?:am|have become) {_BETWEEN}(?:partial to|wary of|obsessed with|big on|(?:crazy|mad|wild|picky|fussy) about"
     r"|all about|happier with|hooked on|(?:sick|tired) of|happiest|a sucker for|an? [\w-]+ (?:person|lover|fan|buff"
     r"|nut|addict|snob)\b"
     r"|an? (?:big |firm )?believer in|a night owl|an early bird)"
-    rf"|\bi {_BETWEEN}(?:sooner|can not (?:get enough|resist|abide|stomach|do without|live without)|swear by"
+    rf"|\bi {_BETWEEN}(?:sooner|steer clear|can not (?:get enough|resist|abide|stomach|do without|live without)"
+    r"|swear by"
     r"|lean towards?"
     r"|gravitate|have a (?:soft spot|weakness|thing) for|could do without|(?:try to )?(?:stay|keep) off"
     r"|go for .{3,40} over"

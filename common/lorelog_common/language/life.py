@@ -90,7 +90,7 @@ def occupation(said: Said) -> list[Fact]:
     )
     if not found:
         return []
-    replaces = not found["no"] and not said.adds and (said.changed or bool(found["new"]))
+    replaces = not found["no"] and not said.adds and (said.changed or bool(found["new"]) or " again" in said.whole)
     return [Fact("occupation", normal(found["job"]), replaces, retracts=bool(found["no"]))]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lorelog_common.language.dates import MONTHS
 from lorelog_common.language.facts import Fact
 from lorelog_common.language.said import Said
 from lorelog_common.language.words import pattern
@@ -14,6 +15,7 @@ _ALIKE = [
     ("salary", "earns"),
     ("residence", "city"),
 ]
+_DATE = pattern(rf"(?:{'|'.join(MONTHS)}) \d")
 _CONDITIONAL = pattern(
     r"\b(?:(?<!even )if|unless|provided|as long as|in case|in my dreams|in theory|i hope|said no ?(?:body|one))\b"
 )
@@ -58,5 +60,7 @@ def _by_other_names(fact: Fact, said: Said) -> list[Fact]:
         return []
     if fact.retracts and not fact.value and fact.attribute == "drives":  # One may keep a car and not drive it.
         return []
+    if not fact.retracts and _DATE.match(fact.value):
+        return [Fact(f"{fact.attribute} date", "", retracts=True)]
     names = next((names for names in _ALIKE if fact.attribute in names), ())
     return [Fact(name, fact.value if fact.retracts else "", retracts=True) for name in names if name != fact.attribute]

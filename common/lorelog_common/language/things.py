@@ -78,7 +78,7 @@ def named_attribute(said: Said) -> list[Fact]:
         return []
     attribute = _measured(attribute, value, stated)
     noun, amount = attribute.split()[-1], bool(_AMOUNT.match(value))
-    named = bool(re.match(r"(?:an? )?i?[A-Z]|\S*[\d@/_]", value))
+    named = bool(re.match(r"(?:an? )?i?[A-Z]|\S*(?:[\d@/_]|\w\.\w)", value))
     named = named and (noun == "office" or not stated.startswith(("in ", "at ", "on ")))
     sole = "favorite" in attribute or noun in known.WORD_VALUED or (noun in known.ONE_AT_A_TIME and (named or amount))
     changed = said.changed or bool(parts.get("move"))

@@ -60,7 +60,8 @@ _NOT_THAT = pattern(
     r"(?P<value>(?!i\b)\S+(?: \S+)?), not (?P<wrong>\S+(?: \S+)?)$"
 )
 _BARE = pattern(
-    r"(?:\*|\W*(?!no\W+\d)(?:(?:actually|no|oh|wait|sorry|oops|correction|typo)[\s,:.!-]+)+(?=[$€£]?\d))"
+    r"(?:\*|\W*(?!no\W+\d)(?:(?:actually|no|oh|wait|sorry|oops|correction|typo)[\s,:.!-]+)+(?=[$€£]?\d"
+    r"|[a-z]{3,6}day\b))"
     r"(?P<value>[$€£]?\w[\w:,.]*)(?P<wrong>)[.!]?$"
 )
 _OFFERS_HELP = pattern(r"\b(?:anything else|what else|(?:can|may) i (?:help|assist)|is that (?:right|correct))\b")
