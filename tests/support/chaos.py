@@ -22,6 +22,7 @@ from support.replicas import Replicas, until
 TARGETS = ("session", "broker", "compactor", "memory", "neo4j", "weaviate")
 _PARTITIONS = 3
 _PATIENCE = 240
+_RUNS_AT_ONCE = 4
 _LOAD = Plan(seconds=10, sessions=4, turns=3, users=1, message_bytes=200, compaction_timeout=_PATIENCE, keep=True)
 
 
@@ -132,7 +133,11 @@ async def chaos(folder, stores, *, seed, rounds, together, roll_stores, rate=3, 
 
 
 async def _agents(fleet, plan, record, stop):
-    """One short run after another, each begun on time though the last may still wait for an outage to end."""
+    """One short run after another, each begun on time though the last may still wait for an outage to end.
+
+    Only so many are unfinished at once, or a machine too slow for the rate would never catch up.
+    """
+    room = asyncio.Semaphore(_RUNS_AT_ONCE)
 
     async def run(seed):
         async with lorelog.aio.connect(fleet.address, memory=fleet.memory.address, timeout=_PATIENCE) as client:
@@ -141,10 +146,12 @@ async def _agents(fleet, plan, record, stop):
             record.ledgers += bench.agents.ledgers
             record.errors += bench.meter.errors
             record.refusals += bench.meter.refusals
+        room.release()
 
     async with asyncio.TaskGroup() as runs:
         seed = plan.seed * 1000
         while not stop.is_set():
+            await room.acquire()
             runs.create_task(run(seed := seed + 1))
             await asyncio.wait([runs.create_task(stop.wait())], timeout=plan.seconds)
 
