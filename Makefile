@@ -23,6 +23,21 @@ lint: .venv/dev.stamp
 	$(BIN)/buf format --diff --exit-code
 	ci/stubs --check
 
+bench: .venv/bench.stamp  ## lorelog beside its peers. It needs redis-server and PostgreSQL, and an idle machine
+	$(BIN)/python tests/benchmarks/bench_sessions.py --plot docs/performance.svg
+	$(BIN)/python tests/benchmarks/bench_growth.py
+	$(BIN)/python tests/benchmarks/bench_adapters.py
+	$(BIN)/python tests/benchmarks/bench_live.py
+ifdef LORELOG_DATASETS
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/mem0
+	$(BIN)/uv pip install --quiet --python .venv/mem0/bin/python mem0ai onnxruntime 'tokenizers<1' msgspec
+	$(BIN)/python tests/benchmarks/bench_recall.py peer .venv/mem0/bin/python
+	$(BIN)/python tests/benchmarks/bench_recall.py peer .venv/mem0/bin/python --cluster
+endif
+
+chaos: .venv/dev.stamp  ## Kill and pause every part of a cluster under load, and check the history
+	$(BIN)/python tests/deploy/chaos.py
+
 install: .venv/dev.stamp
 
 $(BIN)/uv:
@@ -32,6 +47,3 @@ $(BIN)/uv:
 .venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[$*]'
 	@touch $@
-
-chaos: .venv/dev.stamp
-	$(BIN)/python tests/deploy/chaos.py

@@ -1,6 +1,7 @@
 """lorelog serve"""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Collection, Mapping
 
@@ -36,5 +37,8 @@ async def _serve(names: Collection[str], flags: Mapping[str, object]) -> None:
         logger.info(
             "serving", components=[*host.running], address=host.address, http=host.http_url, data=str(host.folder)
         )
+        # Calls make many short-lived objects and few cycles, and what was loaded at the start never dies.
+        gc.freeze()
+        gc.set_threshold(20_000)
         await stop.wait()
         logger.info("stopping")
