@@ -12,7 +12,7 @@ run-cluster: .venv/dev.stamp  ## The demo through separate processes on Kafka, N
 
 test: .venv/dev.stamp  ## Set up, and run the tests. They start their own servers
 	-ci/stack install
-	$(BIN)/pytest -n $(WORKERS) $(TESTS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(TESTS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
