@@ -125,7 +125,7 @@ def test_a_browser_can_speak_only_as_the_user(http, session, message):
         ("/v1/sessions/none/stream", None, 404, "none"),
         ("/v1/memories?types=odd", None, 400, "odd"),
         (f"{CHAT}/send", None, 405, "GET"),
-        ("/nothing", None, 404, "/v1/"),
+        ("/nothing", None, 404, "no such path"),
     ],
 )
 def test_bad_input_gets_an_error_that_names_the_cause(http, session, path, body, status, named):
