@@ -7,6 +7,7 @@ import os
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
 
 from google.protobuf.message import Message
@@ -24,6 +25,11 @@ from lorelog_common.logs import get_logger
 _EMBEDDED_STORES = {"kafka": "", "neo4j": "", "weaviate": ""}
 """A folder means its own stores, whatever cluster the environment names."""
 logger = get_logger(__name__)
+
+# The components import these late. Without the server extra, a folder must fail as it opens and not half way through.
+for _module in ("numpy", "jsonschema"):
+    if find_spec(_module) is None:
+        raise ModuleNotFoundError(name=_module)
 
 
 class _Folder:
