@@ -152,11 +152,15 @@ async def fill(folder, flags, everyone, count):
 def large(folder, flags, count="100000"):
     everyone = people()
     asyncio.run(fill(folder / "data", flags, everyone, int(count)))
-    questions = [("large", probe.question) for person in everyone for probe in person.probes][::2]
+    questions = [("large", probe.question) for person in everyone for probe in person.probes]
+    questions, others = questions[::2], questions[1::2]
     with connected(folder / "data", flags) as client:
         print(f"first recall after a start: {timed(client, questions[:1])[0]:.2f} s")
         print(f"{int(count):,} memories: {summary(timed(client, questions))}", flush=True)
-        if not flags:
+        if flags:
+            time.sleep(45)  # The service is still publishing a change for each memory that was loaded.
+            print(f"a minute later, on other questions: {summary(timed(client, others))}")
+        else:
             print(
                 f"CPU time, which a busy machine changes less: {summary(timed(client, questions, time.process_time))}"
             )
