@@ -87,3 +87,19 @@ def test_an_index_that_was_away_for_longer_than_tombstones_last_erases_too(tmp_p
     with hosting(tmp_path / "away", ["session"], **flags) as host, lorelog.connect(host.address) as client:
         assert client.session("trip").messages() == [said("a new session")]
         eventually(lambda: b"secret-text" not in in_indexes(tmp_path))
+
+
+def test_forgetting_a_user_clears_every_topic_within_the_bound_that_it_reports(tmp_path, broker, flags):
+    def in_topic(name):
+        return b"Zanzibar" in on_broker(broker, {"topic_prefix": flags["topic_prefix"] + name})
+
+    with hosting(tmp_path, kafka_retention=10, changes_retention=10, **flags) as host:
+        with lorelog.connect(host.address, timeout=120) as client:
+            client.remember("The model is loaded.", user="ben")
+            session = client.session("trip", user="ana")
+            session.append(said("I live in Zanzibar."))
+            session.complete(wait=True)
+            eventually(lambda: all(map(in_topic, ("session.events", "memory.extracted", "memory.changes"))))
+            bound = client.forget(user="ana").bytes_gone_within.total_seconds()
+        assert bound >= 10
+        eventually(lambda: not in_topic("") and b"Zanzibar" not in in_indexes(tmp_path), bound, every=0.5)
