@@ -19,20 +19,14 @@ def _us(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
-def end_us(status: Status, settings: SessionSettings, lease_end: runs.LeaseEnd) -> int | None:
-    """When the session stops taking writes: at its deadline, or later while a run is live, within the grace."""
-    if status.deadline_us is None:
-        return None
-    leases = (lease_end(run_id, run) for run_id, run in status.runs.items())
-    return min(max([status.deadline_us, *leases]), status.deadline_us + _us(settings.grace))
-
-
 def is_open(status: Status, now_us: int, settings: SessionSettings, lease_end: runs.LeaseEnd) -> bool:
+    """A session takes writes until its deadline, or later while a run is live, within the grace."""
     if status.sealed_us is not None:
         return False
     if status.deadline_us is None or now_us < status.deadline_us:
         return True
-    return now_us < (end_us(status, settings, lease_end) or 0)
+    live = any(now_us < lease_end(run_id, run) for run_id, run in status.runs.items())
+    return live and within_grace(status, now_us, settings)
 
 
 def within_grace(status: Status, now_us: int, settings: SessionSettings) -> bool:

@@ -64,9 +64,9 @@ def _validator(schema_json: bytes) -> "Validator":
     from referencing import Registry
 
     schema = exactjson.parse(schema_json, "the schema")
+    default = jsonschema.Draft202012Validator
     try:
-        jsonschema.Draft202012Validator.check_schema(schema if not isinstance(schema, dict) else {})
-        kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+        kind = jsonschema.validators.validator_for(schema, default=default) if isinstance(schema, dict) else default
         kind.check_schema(schema)
     except (jsonschema.SchemaError, TypeError, AttributeError) as error:
         raise InvalidInputError(f"the schema is not a JSON Schema: {str(error).splitlines()[0]}") from None
