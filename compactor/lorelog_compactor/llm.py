@@ -6,7 +6,7 @@ extractor, so memories from both fold together, and a model's guess at a conflic
 
 import asyncio
 import json
-import re
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import msgspec
@@ -14,9 +14,10 @@ import msgspec
 from lorelog.v1.claims_pb2 import Claim, MemoryType
 from lorelog_common.language import describe
 from lorelog_common.language.person import attributed, display_name
+from lorelog_common.language.words import lowered
 from lorelog_common.openai_api import ModelError, OpenAIApi
 from lorelog_compactor.checks import LONGEST
-from lorelog_compactor.extractor import Conversation
+from lorelog_compactor.extractor import Conversation, Turn
 
 INSTRUCTIONS = """\
 You pick out what is worth remembering for months from a conversation, given as one JSON object per turn.
@@ -43,6 +44,7 @@ _EXAMPLE = (
     '"type": "semantic"}]}',
 )
 _SHORTEST_STATEMENT = 12
+_QUOTATION_MARKS = str.maketrans('’"“”', "''''")
 _Type = Literal["semantic", "preference", "episodic"]
 
 
@@ -100,22 +102,35 @@ def claims_in(answer: str, conversation: Conversation) -> list[Claim]:
         memories = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=_Answer).memories
     except msgspec.DecodeError:
         raise ModelError("the model's answer is not the JSON that was asked for") from None
-    return [claim for memory in memories for claim in _claims(memory, conversation)]
+    turns = [(turn, _Copied(turn.text)) for turn in conversation.turns if turn.quotable]
+    return [claim for memory in memories for claim in _claims(memory, conversation, turns)]
 
 
-def _claims(memory: _Memory, conversation: Conversation) -> list[Claim]:
-    statement = memory.statement.strip()[:LONGEST]
-    # Models change case, spacing and the style of quotation marks as they copy.
-    copied = r"\s+".join(re.sub("['’\"“”]", "['’\"“”]", re.escape(word)) for word in memory.quote[:LONGEST].split())
+class _Copied:
+    """A text without what models change as they copy: case, spacing and the style of quotation marks."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._places = [at for at, letter in enumerate(text) if not letter.isspace()]
+        self.letters = "".join(lowered(text).translate(_QUOTATION_MARKS).split())
+
+    def original(self, letters: str) -> str:
+        """The first stretch of the text that has these letters, or ""."""
+        at = self.letters.find(letters)
+        return "" if at < 0 else self._text[self._places[at] : self._places[at + len(letters) - 1] + 1]
+
+
+def _claims(memory: _Memory, conversation: Conversation, turns: Sequence[tuple[Turn, _Copied]]) -> list[Claim]:
+    statement, copied = memory.statement.strip()[:LONGEST], _Copied(memory.quote[:LONGEST]).letters
     if not statement or not copied:
         return []
     claims = []
-    for turn in conversation.turns:
-        if turn.quotable and (quote := re.search(copied, turn.text, re.IGNORECASE)):
+    for turn, text in turns:
+        if quote := text.original(copied):
             made = describe(statement, subject=conversation.subject(turn), said=turn.said_at)
             made[0].text = attributed(made[0].text, display_name(turn.speaker, conversation.user))
             for claim in made:
-                claim.source.seq, claim.source.quote, claim.salience = turn.seq, quote[0], 0.7
+                claim.source.seq, claim.source.quote, claim.salience = turn.seq, quote, 0.7
                 if not claim.attribute:  # where the rules know the attribute, they know its type
                     claim.type = MemoryType.Value(f"MEMORY_TYPE_{memory.type.upper()}")
             claims += made

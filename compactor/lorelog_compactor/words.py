@@ -1,7 +1,6 @@
 """Small tools for comparing and cutting text."""
 
 import re
-from functools import lru_cache
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|\d+(?:[,.]\d+)*|[^\W\d_\u3040-\u9fff\uac00-\ud7af]+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|[eisy])+$")
@@ -26,7 +25,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-@lru_cache(maxsize=8192)
 def stem(word: str) -> str:
     """Crude, but the same for most forms of a word. A number only loses its separators."""
     return word.replace(",", "") if word[0].isdigit() else _SUFFIX.sub("", word[:24])[:6]
@@ -34,7 +32,7 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> set[str]:
     """The stems of the words that carry meaning."""
-    return {stem(word) for word in words(text) if word not in COMMON}
+    return {stem(word) for word in set(words(text)) - COMMON}
 
 
 def sentences(text: str) -> list[str]:

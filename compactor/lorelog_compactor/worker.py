@@ -76,7 +76,7 @@ class Worker:
             with observing.attempt(job, trace):
                 await self._answer(job, self._env.peers.acting(tenant=job.tenant))
         except NotFoundError:
-            pass  # The session is gone.
+            self._published.pop(_key(job), None)  # The session is gone.
         except LorelogError as error:
             metrics.COMPACTIONS.add("retry")
             log.warning("compaction will be tried again", session=job.session_id, cause=str(error))

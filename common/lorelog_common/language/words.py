@@ -10,6 +10,7 @@ def wordset(words: str) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=1024)
 def pattern(source: str) -> re.Pattern[str]:
+    """Only for the rules' own patterns. Compiled ones are cached, so people's words go to `occurrences` instead."""
     return re.compile(source, re.IGNORECASE)
 
 
@@ -39,6 +40,7 @@ _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve 
 NUMBERS = {word: n for n, word in enumerate(_NUMBERS)} | {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
 NUMBER = rf"(?:\d[\d,.]*|{'|'.join(NUMBERS)})"
 
+_WORD_START, _WORD_END = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
 _CONTRACTIONS = [
     (pattern(source), full)
     for source, full in (
@@ -60,6 +62,23 @@ _CONTRACTIONS = [
 def straight(text: str) -> str:
     """With plain apostrophes, and every character where it was."""
     return text.replace("’", "'")
+
+
+def lowered(text: str) -> str:
+    """In lower case, and every character where it was."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+def occurrences(
+    text: str, phrase: str, opens: re.Pattern[str] = _WORD_START, closes: re.Pattern[str] = _WORD_END
+) -> list[tuple[int, int]]:
+    """The spans where a phrase stands between the two edges, without overlap. What `closes` matches is included."""
+    spans, at = [], text.find(phrase) if phrase else -1
+    while at >= 0:
+        if end := opens.match(text, at) and closes.match(text, at + len(phrase)):
+            spans.append((at, end.end()))
+        at = text.find(phrase, end.end() if end else at + 1)
+    return spans
 
 
 def expand(text: str) -> str:

@@ -9,7 +9,7 @@ from lorelog_common.language.facts import ANY, Fact, normal, withdrawn
 from lorelog_common.language.mood import opening
 from lorelog_common.language.sentences import LONGEST, sentences
 from lorelog_common.language.statements import facts_of
-from lorelog_common.language.words import NUMBER, content, pattern, straight
+from lorelog_common.language.words import NUMBER, content, occurrences, pattern, straight
 from lorelog_compactor.extractor import Turn
 from lorelog_compactor.local.pieces import Piece, pieces
 
@@ -150,8 +150,8 @@ def _corrected(earlier: list[Piece], correction: re.Match[str]) -> list[Piece]:
 def _mended(piece: Piece, value: str, wrong: str) -> str:
     """Unless the wrong value is named, it is the only one of the new one's shape."""
     text = piece.text
-    if wrong and len(named := re.findall(rf"(?<!\w){re.escape(wrong)}(?!\w)", text)) == 1:
-        return re.sub(rf"(?<!\w){re.escape(named[0])}(?!\w)", lambda _: value, text)
+    if len(named := occurrences(text, wrong)) == 1:
+        return text[: named[0][0]] + value + text[named[0][1] :]
     figure, _, unit = value.partition(" ")
     if unit and _FIGURE.fullmatch(figure) and f" {unit}" in text:
         value = figure

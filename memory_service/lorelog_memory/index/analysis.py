@@ -1,10 +1,11 @@
 """Text into terms, in Python so that every index agrees. A term is never empty and holds no white space."""
 
-import functools
 import re
 import unicodedata
 
 import Stemmer
+
+from lorelog_memory import caches
 
 VERSION = 1
 """Raise it with any change to what is indexed, and every index is built again."""
@@ -57,7 +58,7 @@ def mostly_latin(text: str) -> bool:
     return 2 * sum("LATIN" in unicodedata.name(letter, "") for letter in letters) >= len(letters)
 
 
-@functools.lru_cache(maxsize=50_000)
+@caches.by_text
 def stem(word: str) -> str:
     language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0], "english")
     # A stemmer is not safe to share between threads, and costs little to make.

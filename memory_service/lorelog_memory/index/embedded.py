@@ -142,8 +142,9 @@ class EmbeddedIndex:
         table = Table(self._mark(scope))
         rows = self._db.execute("SELECT id, facts, terms, vector FROM entries WHERE scope = ?", (scope,)).fetchall()
         table.apply(list(map(Row._make, rows)), (), table.mark)
-        with self._tables_lock:
-            self._keep(scope, table)
+        if table.mark.epoch:  # or else asking about users who have no memories would fill the cache
+            with self._tables_lock:
+                self._keep(scope, table)
         return table
 
     def _search(self, scope: str, table: Table, search: Search) -> Hits:

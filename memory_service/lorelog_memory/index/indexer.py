@@ -74,7 +74,8 @@ class Indexer:
 
     async def erase(self, scope: Scope) -> None:
         async with self._lock(scope):
-            await self._index_words(scope)
+            if not (await self._index_words(scope)).epoch:
+                self.lacking_vectors.pop(scope, None)
             await self._index.scrub(scope.id)
 
     async def rebuild(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:

@@ -1,6 +1,5 @@
 """One scope's entries as arrays, searched exactly."""
 
-import functools
 import hashlib
 import math
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lorelog_memory import caches
 from lorelog_memory.index.base import K1, B, Entry, Hits, Mark, Search
 
 _FACTS = np.dtype([(name, "<i8") for name in ("type", "since", "until", "said_at", "start", "end", "length")])
@@ -33,7 +33,7 @@ def to_row(entry: Entry) -> Row:
     return Row(entry.id, facts.tobytes(), b"".join(map(_hash, entry.terms)), vector)
 
 
-@functools.lru_cache(maxsize=50_000)
+@caches.by_text
 def _hash(term: str) -> bytes:
     return hashlib.blake2b(term.encode(), digest_size=8).digest()
 
@@ -54,7 +54,8 @@ class Table:
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        return self._vectors.nbytes + 12 * len(self._sorted[0]) + 250 * len(self._ids) + 4000
+        postings = len(self._sorted[0]) + len(self._recent[0])
+        return self._vectors.nbytes + 12 * postings + 250 * len(self._ids) + 4000
 
     @property
     def mostly_dead(self) -> bool:

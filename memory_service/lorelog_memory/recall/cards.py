@@ -1,12 +1,12 @@
 """What ranking reads from a memory's text. It is the same for every query, so it is worked out once."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from lorelog_common.language.dates import MONTHS, WEEKDAYS
+from lorelog_memory import caches
 from lorelog_memory.index.analysis import terms
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\"[^\"]{2,60}\"")
@@ -28,7 +28,7 @@ class Card(NamedTuple):
     """How many terms and names it has, and whether it gives a number, a time and a standing rule."""
 
 
-@functools.lru_cache(maxsize=20_000)
+@caches.by_text
 def card(text: str) -> Card:
     found, lower = terms(text), text.lower()
     says = bool(_NUMBER.search(lower)), bool(_TIME.search(lower)), bool(_RULE.search(lower))

@@ -14,6 +14,7 @@ from lorelog_common.clock import Clock
 from lorelog_common.component import Environment
 from lorelog_common.limits import MIB
 from lorelog_common.models import ModelSettings
+from lorelog_memory import caches
 from lorelog_memory.embedding.base import Embedder
 from lorelog_memory.embedding.guarded import GuardedEmbedder
 from lorelog_memory.embedding.local import LocalEmbedder
@@ -121,7 +122,10 @@ class Finder:
     async def erase(self, scope: Scope) -> None:
         """Call it after forgetting anything of a scope. It raises `UnavailableError` unless that has left the index."""
         self._speakers = {scopes: names for scopes, names in self._speakers.items() if scope not in scopes}
-        await self._indexer.erase(scope)
+        try:
+            await self._indexer.erase(scope)
+        finally:
+            caches.clear()
 
     def reindex(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:
         return self._indexer.rebuild(scopes)

@@ -1,6 +1,5 @@
 """Memories into the text of a prompt, within a budget."""
 
-import functools
 from collections.abc import Iterable
 from datetime import date
 
@@ -59,14 +58,9 @@ def pack(memories: Iterable[Memory], budget: int) -> tuple[str, list[Memory]]:
             break
     printed, last = [], 0
     for said, _, _, text in sorted(lines):
-        printed.append(text if said == last else f"{_heading(said)}{text}")
+        printed.append(text if said == last else f"{date.fromordinal(said)}:\n{text}")
         last = said
     return "".join(printed).rstrip("\n"), kept
-
-
-@functools.lru_cache(maxsize=4096)
-def _heading(ordinal: int) -> str:
-    return f"{date.fromordinal(ordinal)}:\n"
 
 
 def _shortened(text: str, room: int) -> str:

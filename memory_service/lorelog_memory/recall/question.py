@@ -1,12 +1,12 @@
 """What a query asks for."""
 
-import functools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from lorelog.times import from_us, moment_us
 from lorelog_common.language.dates import MONTHS, resolve
+from lorelog_common.language.words import lowered, occurrences
 from lorelog_memory.index.analysis import STOP_WORDS, terms
 from lorelog_memory.index.base import Span
 
@@ -21,6 +21,7 @@ _IDENTIFIER = re.compile(r"(?!(?:19|20)\d\ds?$|\d+[a-z]{1,3}$)(?=.*\d)[a-z\d]{4,
 """Not a year, and not a number with its unit."""
 _ASKS_OVERVIEW = re.compile(r"\b(?:summar|overview|recap|timeline|everything|throughout|across|over time|so far)")
 _PAST = re.compile(r"\b(?:did|was|were|had|said|told|happened|(?:have|has) (?:i|we|he|she|they))\b")
+_NAME_START, _NAME_END = re.compile(r"(?<![\w-])"), re.compile(r"(?:['’]s)?(?![\w-])")
 _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|often|old)\b")
 
 
@@ -53,7 +54,9 @@ def read(query: str, now_us: int, speakers: Collection[str] = ()) -> Question:
     named = named_in(text, speakers)
     without = text
     for speaker in named:
-        without = " ".join(_mention(speaker).sub("", without).split())
+        for start, end in reversed(_mentions(without, speaker)):
+            without = without[:start] + without[end:]
+        without = " ".join(without.split())
     text = without if terms(without) else text
     distinct = list(dict.fromkeys(terms(text)))
     if len(distinct) > _MOST_TERMS:
@@ -74,15 +77,15 @@ def read(query: str, now_us: int, speakers: Collection[str] = ()) -> Question:
 
 
 def named_in(query: str, speakers: Collection[str]) -> tuple[str, ...]:
-    found = ((_mention(speaker).search(query[:_HALF]), speaker) for speaker in speakers)
-    return tuple(speaker for _, speaker in sorted((match.start(), speaker) for match, speaker in found if match))
+    found = ((_mentions(query[:_HALF], speaker), speaker) for speaker in speakers)
+    return tuple(speaker for _, speaker in sorted((spans[0][0], speaker) for spans, speaker in found if spans))
 
 
-@functools.lru_cache(maxsize=4096)
-def _mention(speaker: str) -> re.Pattern[str]:
+def _mentions(text: str, speaker: str) -> list[tuple[int, int]]:
     """A name that is also a common word, such as Will, counts only with its capital."""
-    name = speaker.title() if (common := speaker.lower() in STOP_WORDS) else speaker
-    return re.compile(rf"(?<![\w-]){re.escape(name)}(?:['’]s)?(?![\w-])", 0 if common else re.IGNORECASE)
+    if speaker.lower() in STOP_WORDS:
+        return occurrences(text, speaker.title(), _NAME_START, _NAME_END)
+    return occurrences(lowered(text), lowered(speaker), _NAME_START, _NAME_END)
 
 
 def _names(text: str) -> tuple[str, ...]:

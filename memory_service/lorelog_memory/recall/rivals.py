@@ -3,11 +3,11 @@
 Both go by words, not vectors: to an embedding, a meeting at 3 and a meeting at 4 are all but the same.
 """
 
-import functools
 import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from lorelog_memory import caches
 from lorelog_memory.index.analysis import stem, words
 from lorelog_memory.index.entries import stated
 from lorelog_memory.memory import Memory
@@ -41,14 +41,14 @@ class _Values(NamedTuple):
     tells_of_change: bool
 
 
-@functools.lru_cache(maxsize=20_000)
+@caches.by_text
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, punctuation, endings, articles and emphasis."""
     signs = re.findall(r"[$€£¥%<>=+]|-(?=\d)", text)
     return " ".join([*(stem(word) for word in words(text) if word not in _FILLER_WORDS), *signs]) or text
 
 
-@functools.lru_cache(maxsize=20_000)
+@caches.by_text
 def _values(text: str) -> _Values:
     figures = frozenset((match.lastgroup or "", match[0]) for match in _FIGURE.finditer(text))
     return _Values(figures, frozenset(kind for kind, _ in figures), bool(_CHANGE.search(text)))

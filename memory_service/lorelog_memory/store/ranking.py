@@ -19,7 +19,8 @@ from lorelog_memory.scope import digest
 Embed = Callable[[Sequence[str]], Awaitable[NDArray[np.float32]]]
 
 _CHARACTERS = 2000
-_KEPT = 20_000
+_KEPT_BYTES = 32 << 20
+"""About 20,000 vectors of the default model."""
 _PER_SEARCH, _PER_BATCH = 256, 32
 _PATIENCE = 8.0
 _BY_MEANING = 0.7
@@ -78,9 +79,11 @@ class Vectors:
     async def _learn(self, missing: Sequence[tuple[str, str]]) -> None:
         for start in range(0, len(missing), _PER_BATCH):
             names, texts = zip(*missing[start : start + _PER_BATCH], strict=True)
-            self._kept.update(zip(names, await self._embed(texts), strict=True))
-        while len(self._kept) > _KEPT:
-            self._kept.popitem(last=False)
+            vectors = await self._embed(texts)
+            # Copies, since one row would keep its whole batch alive.
+            self._kept.update(zip(names, map(np.copy, vectors), strict=True))
+            while len(self._kept) * vectors[0].nbytes > _KEPT_BYTES:
+                self._kept.popitem(last=False)
 
     def _likeness(self, name: str, asked: NDArray[np.float32], otherwise: float) -> float:
         if name not in self._kept:
