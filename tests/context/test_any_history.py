@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from lorelog import formats
 from lorelog.errors import ConflictError, LimitError
 from lorelog.v1 import events_pb2 as pb
+from lorelog_session.context import build
 from support.bare_session import BareSession
 from support.json_values import messages
 from support.provider import Provider, Say
@@ -36,6 +37,7 @@ class World:
         return f"w{self.count} " + "lorem \ud83d ipsum " * (n % 7) ** 2
 
     def ask(self, n):
+        self.check_cache()
         try:
             context = self.session.context(self.budget, self.format, self.system, TOOLS, self.memories)
         except LimitError as error:
@@ -52,6 +54,12 @@ class World:
         calls = [("tool", {"n": at}) for at in range(n % 4)]
         self.provider.script.append(Say(self.words(n).replace("\ud83d", "") * (n % 5 > 0), calls, cut_off=n % 11 == 10))
         self.in_flight.append((self.provider.message(self.format, context.request), self.format, context.head))
+
+    def check_cache(self):
+        """Nothing is cached for a new view of the log, and it must come to the same."""
+        log = self.session.log
+        request = self.session.request(100_000, self.format, self.system, TOOLS, self.memories)
+        assert build(log, request, self.session.now_us) == build(log.at(0), request, self.session.now_us)
 
     def check_content(self, context):
         log = self.session.log

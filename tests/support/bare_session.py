@@ -93,9 +93,9 @@ class BareSession:
     def resume(self, **fields):
         return context.resume(self.log, ResumeRequest(**fields), self.now_us)
 
-    def context(self, budget=100_000, format="openai", system=None, tools=None, memories=None, **fields):
+    def request(self, budget=100_000, format="openai", system=None, tools=None, memories=None, **fields):
         """`memories` maps ids to texts."""
-        request = BuildContextRequest(
+        return BuildContextRequest(
             budget=budget,
             format=format,
             system_json=exactjson.dumps(system) if system else b"",
@@ -103,6 +103,9 @@ class BareSession:
             memories=[OfferedMemory(ids=[id], text=text) for id, text in (memories or {}).items()],
             **({"memory_budget": 200} | fields),
         )
+
+    def context(self, *arguments, **fields):
+        request = self.request(*arguments, **fields)
         reply, events = context.build(self.log, request, self.now_us)
         for event in () if request.preview else events:
             self.add(event)

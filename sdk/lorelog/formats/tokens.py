@@ -9,6 +9,7 @@ _IMAGE_TOKENS = (1600, 4800)  # providers scale an image down, so its cost has a
 _FILE_TOKENS = 3000  # at least: a page or two, or a file that is only named
 _IMAGES = frozenset({"image", "image_url", "input_image", "computer_screenshot"})
 _FILES = frozenset({"document", "file", "input_file", "input_audio"})
+_MEDIA = _IMAGES | _FILES
 _GEMINI_MEDIA = ("inlineData", "inline_data", "fileData", "file_data")
 _OPAQUE = frozenset({"signature", "encrypted_content", "thoughtSignature", "thought_signature"})
 _FRAMING = frozenset({"role", "type", "content", "text", "parts"})
@@ -72,10 +73,12 @@ def _gather(value: Any, texts: list[str]) -> int:
 
 def _media(part: dict[str, Any]) -> int:
     kind = part.get("type")
+    if part.keys().isdisjoint(_GEMINI_MEDIA) and not (isinstance(kind, str) and kind in _MEDIA):
+        return 0
     blob = next((part[key] for key in _GEMINI_MEDIA if isinstance(part.get(key), dict)), None)
     if blob is not None:
         kind = "image" if str(blob.get("mimeType") or blob.get("mime_type")).startswith("image/") else "file"
-    if not isinstance(kind, str) or (kind not in _IMAGES and kind not in _FILES):
+    if not isinstance(kind, str) or kind not in _MEDIA:
         return 0
     source = part.get("source")
     if isinstance(source, dict) and source.get("type") in ("text", "content"):

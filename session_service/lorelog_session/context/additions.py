@@ -1,6 +1,7 @@
 """What the builder adds to a conversation: slots, memories, notes, and the turns that keep the roles in order."""
 
 from collections.abc import Sequence
+from itertools import chain, takewhile
 
 from lorelog import exactjson
 from lorelog.formats import tokens
@@ -11,27 +12,33 @@ from lorelog.v1.context_pb2 import BuildContextRequest, StaleObservation
 from lorelog.v1.events_pb2 import Event
 from lorelog_session import tags
 from lorelog_session.context import stale, wording
-from lorelog_session.context.rendering import Block, Renderer
+from lorelog_session.context.recorded import Recorded
+from lorelog_session.context.rendering import Block, Renderer, of_kind
 from lorelog_session.history import latest
 
 INPUTS = (pb.PLACEMENT_KIND_INPUT, pb.PLACEMENT_KIND_STEERING)
+_MODEL_TURNS = (pb.PLACEMENT_KIND_REPLY, pb.PLACEMENT_KIND_PAUSE)
+_RESULTS = (pb.PLACEMENT_KIND_RESULT, pb.PLACEMENT_KIND_STAND_IN)
 _LONG_PAUSE_US = 3600 * SECOND
 
 
 class Additions:
+    """Where a method takes `before`, that is the context which is being extended: an empty one for a fresh plan."""
+
     def __init__(self, renderer: Renderer, request: BuildContextRequest, now_us: int) -> None:
         self._renderer, self._request = renderer, request
         self._transcript, self._history = renderer.transcript, renderer.transcript.history
         self._observations = stale.Observations(self._transcript, now_us)
+        self._stale: dict[tuple[range, ...], list[StaleObservation]] = {}
 
     def is_private(self, name: str) -> bool:
         last = latest(self._history, tags.slot(name))
         return last is not None and last.state.private
 
-    def slots(self, before: Sequence[Placement] = (), after: int = 0) -> list[Block]:
-        """The slots that have changed since `after`, the most recently changed first."""
-        shown = {event.state.name: event for event in self.events_of(before, pb.PLACEMENT_KIND_SLOT)}
-        changes = []
+    def slots(self, before: Recorded) -> list[Block]:
+        """The slots that have changed since, the most recently changed first."""
+        shown = {event.state.name: event for event in self.events(before.of(pb.PLACEMENT_KIND_SLOT))}
+        changes, after = [], before.through
         for tag in self._history.tags(tags.SLOT, after=after):
             event = latest(self._history, tag, visible_only=True)
             if event is None or event.seq <= after or event.state.private or self.is_private(event.state.name):
@@ -42,9 +49,9 @@ class Additions:
         newest_first = sorted(changes, reverse=True)
         return [self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_SLOT, seq=seq)]) for seq in newest_first]
 
-    def memories(self, before: Sequence[Placement] = (), input_seq: int = 0, room: int | None = None) -> list[Block]:
+    def memories(self, before: Recorded, input_seq: int = 0, room: int | None = None) -> list[Block]:
         """A note of the offered memories that are not there yet. Its event is to follow the head."""
-        notes = self.events_of(before, pb.PLACEMENT_KIND_MEMORIES)
+        notes = self.events(before.of(pb.PLACEMENT_KIND_MEMORIES))
         known = {memory_id for note in notes for memory_id in note.note.memory_ids}
         left = int(self._request.memory_budget / (self._request.token_scale or 1))
         left -= sum(tokens.of_text(exactjson.loads(note.json)) for note in notes if note.seq > input_seq)
@@ -66,35 +73,33 @@ class Additions:
 
     def stale(self, omissions: Sequence[Omission]) -> list[StaleObservation]:
         """The stale observations that a context shows, or may carry in its summary."""
-        gone = [range(omission.first, omission.last + 1) for omission in omissions if omission.reason == "evicted"]
+        gone = tuple(range(each.first, each.last + 1) for each in omissions if each.reason == "evicted")
 
         def is_shown(event: Event) -> bool:
             if event.HasField("state"):
                 return not self.is_private(event.state.name)
             return not any(event.seq in span for span in gone) and not self._history.hidden(event.seq)
 
-        return stale.with_summary(self._transcript, self._observations.stale(is_shown))
+        if gone not in self._stale:
+            self._stale[gone] = stale.with_summary(self._transcript, self._observations.stale(is_shown))
+        return self._stale[gone]
 
-    def stale_note(self, before: Sequence[Placement] = (), omissions: Sequence[Omission] = ()) -> list[Block]:
-        flagged = {seq for placement in before for seq in placement.stale_seqs}
+    def stale_note(self, before: Recorded, omissions: Sequence[Omission] = ()) -> list[Block]:
+        flagged = {seq for note in before.of(pb.PLACEMENT_KIND_NOTE) for seq in note.stale_seqs}
         unflagged = [read for read in self.stale(omissions) if read.seq not in flagged and read.kind != "summary"]
         found = stale.with_summary(self._transcript, unflagged)
         return [self._renderer.note(wording.stale(found), (read.seq for read in unflagged))] if found else []
 
-    def time_note(self, before: Sequence[Placement], blocks: Sequence[Block]) -> list[Block]:
+    def time_note(self, before: Recorded, blocks: Sequence[Block]) -> list[Block]:
         """Says how long it has been, when new input comes long after the last reply."""
-        placements = [*before, *(placement for block in blocks for placement in block.placements)]
-        replies = self.events_of(placements, pb.PLACEMENT_KIND_REPLY)
+        replies = of_kind(blocks, pb.PLACEMENT_KIND_REPLY) or before.of(pb.PLACEMENT_KIND_REPLY)
         if not replies or not blocks or blocks[-1].kind not in INPUTS:
             return []
-        pause_us = self._transcript.event(blocks[-1].seqs[0]).time_us - replies[-1].time_us
+        pause_us = self._transcript.event(blocks[-1].seqs[0]).time_us - self._transcript.event(replies[-1].seq).time_us
         return [self._renderer.note(wording.time_passed(pause_us))] if pause_us >= _LONG_PAUSE_US else []
 
-    def events_of(self, placements: Sequence[Placement], kind: int) -> list[Event]:
-        return [self._transcript.event(placement.seq) for placement in placements if placement.kind == kind]
-
-    def pause(self, text: str) -> Placement:
-        return Placement(kind=pb.PLACEMENT_KIND_PAUSE, text=text)
+    def events(self, placements: Sequence[Placement]) -> list[Event]:
+        return [self._transcript.event(placement.seq) for placement in placements]
 
     def composed(
         self, blocks: Sequence[Block], background: Sequence[Block], warnings: Sequence[Block], *, extends: bool
@@ -110,22 +115,23 @@ class Additions:
             return whole
         starts_with_user = whole[0].messages[0]["role"] == "user"
         if extends and starts_with_user:  # merging it into the last message would change what was sent
-            whole.insert(0, self._renderer.block([self.pause(wording.NO_REPLY)]))
+            whole.insert(0, self._renderer.block([_pause(wording.NO_REPLY)]))
         elif not extends and not starts_with_user:
             whole.insert(0, self._renderer.note(wording.OPENING))
         if whole[-1].messages[-1]["role"] != "user":
             whole.append(self._renderer.note(wording.CONTINUE))
         return whole
 
-    def in_signed_round(self, placements: Sequence[Placement]) -> bool:
-        """Whether the model is in the middle of using tools, with reasoning that a new prefix would void."""
-        model = (pb.PLACEMENT_KIND_REPLY, pb.PLACEMENT_KIND_PAUSE)
-        last = max((at for at, placement in enumerate(placements) if placement.kind in model), default=-1)
-        results = (pb.PLACEMENT_KIND_RESULT, pb.PLACEMENT_KIND_STAND_IN)
-        in_round = any(placement.kind in results for placement in placements[last + 1 :])
-        return in_round and any(map(self._renderer.is_signed, placements))
+    def is_signed(self, before: Recorded, added: Sequence[Placement]) -> bool:
+        return any(map(self._renderer.is_signed, added)) or before.has_signed_reply(self._renderer)
 
-    def with_rounds_closed(self, blocks: list[Block], before: Sequence[Placement]) -> list[Block]:
+    def in_signed_round(self, before: Recorded, added: Sequence[Placement]) -> bool:
+        """Whether the model is in the middle of using tools, with reasoning that a new prefix would void."""
+        newest_first = chain(reversed(added), reversed(before.placements))
+        since_its_turn = takewhile(lambda placement: placement.kind not in _MODEL_TURNS, newest_first)
+        return any(placement.kind in _RESULTS for placement in since_its_turn) and self.is_signed(before, added)
+
+    def with_rounds_closed(self, blocks: list[Block], before: Recorded) -> list[Block]:
         """A round whose reasoning is gone cannot be continued, so it is ended and the model starts a new turn.
 
         That is the last round, and any pinned one, which an eviction may leave as the last.
@@ -134,11 +140,15 @@ class Additions:
 
         def closed(block: Block) -> Block:
             at_risk = block.placements[0].without_reasoning and (block is rounds[-1] or self.is_pinned(block))
-            if at_risk and self.in_signed_round([*before, *block.placements]):
-                return self._renderer.block([*block.placements, self.pause(wording.ROUND_CLOSED)])
+            if at_risk and self.in_signed_round(before, block.placements):
+                return self._renderer.block([*block.placements, _pause(wording.ROUND_CLOSED)])
             return block
 
         return [closed(block) for block in blocks]
 
     def is_pinned(self, block: Block) -> bool:
         return any(self._transcript.event(seq).message.pinned for seq in block.seqs)
+
+
+def _pause(text: str) -> Placement:
+    return Placement(kind=pb.PLACEMENT_KIND_PAUSE, text=text)

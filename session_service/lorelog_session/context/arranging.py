@@ -1,6 +1,6 @@
 """Puts events in an order that providers accept: each reply after what it answered, each result after its call."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from lorelog.formats import Result
@@ -25,13 +25,15 @@ class _Round:
 
 
 class Arrangement:
-    """Takes events oldest first. `before` are the placements that a recorded context has already."""
+    """Takes events oldest first. Where they extend a recorded context, `awaited` is `Recorded.awaited`."""
 
-    def __init__(self, transcript: Transcript, events: Iterable[Event], before: Sequence[Placement] = ()) -> None:
+    def __init__(
+        self, transcript: Transcript, events: Iterable[Event], awaited: Mapping[tuple[int, int], int] | None = None
+    ) -> None:
         self._transcript = transcript
         self._items: list[_Round | Placement] = []
         self._open: list[_Round] = []
-        self._awaited = _awaited(transcript, before)
+        self._awaited = {place: (transcript.call_at(*place), told) for place, told in (awaited or {}).items()}
         self.omissions: list[Omission] = []
         for event in events:
             self._add(event)
@@ -137,18 +139,6 @@ class Arrangement:
         """Steps that have ended, or been resolved, since the model was told otherwise."""
         outcomes = ((made, told, self._outcome(made)) for made, told in self._awaited.values())
         return [_late(made, outcome.seq) for made, told, outcome in outcomes if outcome and outcome.seq != told]
-
-
-def _awaited(transcript: Transcript, before: Sequence[Placement]) -> dict[tuple[int, int], tuple[MadeCall, int]]:
-    """The calls that were shown without a message for a result, each with the step's outcome that was shown."""
-    awaited = {}
-    for placement in before:
-        if placement.call_seq:
-            place = (placement.call_seq, placement.call_index)
-            awaited[place] = (transcript.call_at(*place), placement.seq)
-            if placement.seq and transcript.event(placement.seq).HasField("message"):
-                del awaited[place]
-    return awaited
 
 
 def _for_call(

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -15,19 +16,22 @@ from lorelog.v1 import context_events_pb2 as pb
 from lorelog.v1.context_events_pb2 import ContextBoundary, ContextLayout, ContextNote
 from lorelog.v1.context_pb2 import BuildContextRequest, BuildContextResponse
 from lorelog.v1.events_pb2 import Event
+from lorelog_common.limits import MIB
 from lorelog_session import tags
 from lorelog_session.context import scanning
 from lorelog_session.context.additions import INPUTS, Additions
 from lorelog_session.context.arranging import Arrangement
+from lorelog_session.context.cache import Cache
 from lorelog_session.context.planning import Plan, Planner
 from lorelog_session.context.recorded import latest_summary, recorded
-from lorelog_session.context.rendering import Block, Renderer, cost
+from lorelog_session.context.rendering import Block, Renderer, cost, of_kind
 from lorelog_session.context.transcript import Transcript
 from lorelog_session.history import History, latest
 
 _NEARLY_FULL = 0.8
 """Past this share, a context with signed reasoning is shrunk between turns, so as not to run out inside a round."""
 _MUCH_LARGER = 1.25
+_cache = Cache(64 * MIB)
 
 
 def build(history: History, request: BuildContextRequest, now_us: int) -> tuple[BuildContextResponse, list[Event]]:
@@ -57,7 +61,7 @@ class _Build:
         self._room = int(request.budget / (request.token_scale or 1)) - self._prompt_tokens
 
         self._tag = tags.layouts(transcript.agent, self._shape.format)
-        self._before = recorded(history, self._tag)
+        self._before = recorded(history, self._tag, _cache.take(history, self._tag))
 
     def run(self) -> tuple[BuildContextResponse, list[Event]]:
         before = self._before
@@ -71,23 +75,27 @@ class _Build:
                 return self._answer(plan, reason)
             return self._answer(self._evicting(planner), reason or "eviction")
 
-        replay = self._renderer.block(before.placements)
+        replay = before.replay(self._renderer)
         extension = self._extension(replay)
         if (fresh := self._instead_of(replay, extension)) and fresh[0].placements != before.placements:
             return self._answer(*fresh)
         extension = extension or Plan([], [])
         whole = Plan([replay, *extension.blocks], [*before.omissions, *extension.omissions])
-        return self._answer(whole, "rollback") if rolled_back else self._answer(whole, "", extension)
+        if rolled_back:
+            return self._answer(whole, "rollback")
+        response, events = self._answer(whole, "", extension)
+        _cache.keep(self._history, self._tag, before, len(response.request_json))
+        return response, events
 
     def _why_void(self) -> str:
         """Why the recorded context may not be sent again, if it may not."""
-        placements, additions = self._before.placements, self._additions
-        if any(note.HasField("redacted") for note in additions.events_of(placements, pb.PLACEMENT_KIND_MEMORIES)):
+        before, additions = self._before, self._additions
+        if any(note.HasField("redacted") for note in additions.events(before.of(pb.PLACEMENT_KIND_MEMORIES))):
             return "erasure"
-        names = {event.state.name for event in additions.events_of(placements, pb.PLACEMENT_KIND_SLOT)}
+        names = {event.state.name for event in additions.events(before.of(pb.PLACEMENT_KIND_SLOT))}
         if any(map(additions.is_private, names)):
             return "privacy"
-        return "prompt" if self._before.prompt_hash != self._prompt_hash else ""
+        return "prompt" if before.prompt_hash != self._prompt_hash else ""
 
     def _extension(self, replay: Block) -> Plan | None:
         """What is new since the recorded context, or None if that does not fit."""
@@ -95,17 +103,14 @@ class _Build:
         window = scanning.newest(self._transcript, after=max(before.through, self._start), room=room)
         if window.unread:
             return None
-        arrangement = Arrangement(self._transcript, window.events, before.placements)
+        arrangement = Arrangement(self._transcript, window.events, before.awaited(self._renderer))
         blocks = arrangement.blocks(self._renderer, self._answers_this_context)
-        blocks = additions.with_rounds_closed(blocks, before.placements)
-        placements = [*before.placements, *(placement for block in blocks for placement in block.placements)]
-        input_seq = max((placement.seq for placement in placements if placement.kind in INPUTS), default=0)
-        background = [
-            *additions.slots(before.placements, before.through),
-            *additions.time_note(before.placements, blocks),
-        ]
-        warnings = additions.stale_note(before.placements, before.omissions)
-        memories = additions.memories(before.placements, input_seq)
+        blocks = additions.with_rounds_closed(blocks, before)
+        inputs = (placement for kind in INPUTS for placement in (*before.of(kind)[-1:], *of_kind(blocks, kind)))
+        input_seq = max((placement.seq for placement in inputs), default=0)
+        background = [*additions.slots(before), *additions.time_note(before, blocks)]
+        warnings = additions.stale_note(before, before.omissions)
+        memories = additions.memories(before, input_seq)
         # Memories are worth an eviction only for new input.
         for offered in [memories] if input_seq > before.through else [memories, []]:
             composed = additions.composed(blocks, [*background, *offered], warnings, extends=True)
@@ -122,11 +127,10 @@ class _Build:
     def _instead_of(self, replay: Block, extension: Plan | None) -> tuple[Plan, str] | None:
         """A fresh plan and its reason, if one is needed or worth a boundary."""
         before = self._before
-        placements = [*before.placements, *(extension.placements if extension else ())]
-        if extension and self._additions.in_signed_round(placements):
+        if extension and self._additions.in_signed_round(before, extension.placements):
             return None
         summary = latest_summary(self._history)
-        if summary and not any(p.kind == pb.PLACEMENT_KIND_SUMMARY and p.seq == summary.seq for p in placements):
+        if summary and all(shown.seq != summary.seq for shown in before.of(pb.PLACEMENT_KIND_SUMMARY)):
             planner = self._planner()
             return planner.whole(first=False) or self._evicting(planner), "summary"
         lost = any(o.reason in ("evicted", "shortened") for o in (*before.omissions, *replay.losses))
@@ -139,17 +143,18 @@ class _Build:
         if not extension:
             return self._evicting(self._planner()), "eviction"
         full = replay.tokens + cost(extension.blocks)
-        if full > self._room * _NEARLY_FULL and self._starts_a_signed_turn(extension, placements):
+        if full > self._room * _NEARLY_FULL and self._starts_a_signed_turn(extension):
             plan = self._evicting(self._planner())
             return (plan, "eviction") if cost(plan.blocks) < full * _NEARLY_FULL else None
         return None
 
-    def _starts_a_signed_turn(self, extension: Plan, placements: list[pb.Placement]) -> bool:
+    def _starts_a_signed_turn(self, extension: Plan) -> bool:
         has_input = any(block.kind in INPUTS for block in extension.blocks)
-        return has_input and bool(self._request.tools_json) and any(map(self._renderer.is_signed, placements))
+        uses_tools = bool(self._request.tools_json)
+        return has_input and uses_tools and self._additions.is_signed(self._before, extension.placements)
 
     def _planner(self) -> Planner:
-        return Planner(self._renderer, self._additions, self._before.placements, self._start, self._room)
+        return Planner(self._renderer, self._additions, self._before, self._start, self._room)
 
     def _evicting(self, planner: Planner) -> Plan:
         plan = planner.evicting()
@@ -165,7 +170,8 @@ class _Build:
     def _answer(self, whole: Plan, reason: str, added: Plan | None = None) -> tuple[BuildContextResponse, list[Event]]:
         """`added` is the part to record, if not the whole."""
         new = whole if added is None else added
-        notes = self._additions.events_of(whole.placements, pb.PLACEMENT_KIND_MEMORIES)
+        shown = [] if added is None else self._before.of(pb.PLACEMENT_KIND_MEMORIES)
+        notes = self._additions.events([*shown, *of_kind(new.blocks, pb.PLACEMENT_KIND_MEMORIES)])
         events = [Event(note=note.note, json=note.json) for note in notes if note.seq > self._history.head]
         layout = ContextLayout(placements=new.placements, omissions=new.omissions, through_seq=self._history.head)
         if added is None:
@@ -176,7 +182,7 @@ class _Build:
         elif new.blocks or new.omissions:
             events.append(Event(note=ContextNote(agent=agent, format=format, layout=layout)))
 
-        messages = [message for block in whole.blocks for message in block.messages]
+        messages = [*chain.from_iterable(block.messages for block in whole.blocks)]
         losses = [loss for block in whole.blocks for loss in block.losses]
         dropped = {(o.first, o.last, o.reason, o.detail): o for o in (*whole.omissions, *losses)}
         response = BuildContextResponse(

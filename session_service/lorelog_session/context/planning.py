@@ -9,7 +9,7 @@ from lorelog.v1.events_pb2 import Event
 from lorelog_session.context import scanning, shrinking, wording
 from lorelog_session.context.additions import Additions
 from lorelog_session.context.arranging import Arrangement
-from lorelog_session.context.recorded import latest_summary
+from lorelog_session.context.recorded import Recorded, latest_summary
 from lorelog_session.context.rendering import Block, Renderer, cost
 
 _REFILL = 0.5
@@ -30,9 +30,7 @@ class Plan(NamedTuple):
 class Planner:
     """`start` is the last event of the session's own system prompt, and `room` what the prompt leaves of the budget."""
 
-    def __init__(
-        self, renderer: Renderer, additions: Additions, before: Sequence[Placement], start: int, room: int
-    ) -> None:
+    def __init__(self, renderer: Renderer, additions: Additions, before: Recorded, start: int, room: int) -> None:
         self._renderer, self._additions, self._start, self._room = renderer, additions, start, room
         self._transcript, self._before = renderer.transcript, before
         self._summary = latest_summary(self._transcript.history)
@@ -47,15 +45,15 @@ class Planner:
         required = self._required(blocks)
         kept = [block for at, block in enumerate(blocks) if at in required or max(block.seqs) > self._summarized]
         omissions += self._evictions(blocks, kept)
-        additions = self._additions
-        background = [*additions.slots(), *additions.memories(), *additions.time_note((), kept)]
-        warnings = additions.stale_note((), omissions)
+        additions, nothing = self._additions, Recorded()
+        background = [*additions.slots(nothing), *additions.memories(nothing), *additions.time_note(nothing, kept)]
+        warnings = additions.stale_note(nothing, omissions)
         composed = additions.composed([*self._summary_block(), *kept], background, warnings, extends=False)
         return Plan(composed, omissions) if cost(composed) <= self._room else None
 
     def evicting(self) -> Plan:
         """What is required, then what is most useful. If the required part is too large, the plan is just that."""
-        additions, room = self._additions, self._room
+        additions, room, nothing = self._additions, self._room, Recorded()
         blocks, omissions = self._blocks(trusting=False)
         chosen = {at: blocks[at] for at in sorted(self._required(blocks))}
         summary = self._summary_block()
@@ -71,11 +69,11 @@ class Planner:
             left -= cost(map(self._renderer.note, (wording.OPENING, wording.CONTINUE)))
 
         # The note can only shrink once it is known what stays.
-        reserved = cost(_fitting(additions.stale_note(), left))
+        reserved = cost(_fitting(additions.stale_note(nothing), left))
         slots, left_out = self._slots((left - reserved) // 2)
         left -= reserved + cost(slots)
-        memories = additions.memories(room=left // 2)
-        background = [*slots, *memories, *_fitting(additions.time_note((), blocks), left // 4)]
+        memories = additions.memories(nothing, room=left // 2)
+        background = [*slots, *memories, *_fitting(additions.time_note(nothing, blocks), left // 4)]
         left -= cost(background[len(slots) :])
         for_digest = min(left, max(min(_DIGEST_TOKENS, room // 10), self._renderer.note(wording.LEFT_OUT).tokens))
 
@@ -91,7 +89,7 @@ class Planner:
         evicted = [block for at, block in enumerate(blocks) if at not in chosen and max(block.seqs) > self._summarized]
         any_evicted = any(omission.reason == "evicted" for omission in evictions)
         digest = shrinking.digest(self._renderer, evicted, for_digest) if any_evicted else []
-        warnings = _fitting(additions.stale_note((), evictions), reserved)
+        warnings = _fitting(additions.stale_note(nothing, evictions), reserved)
         composed = additions.composed([*summary, *digest, *kept], background, warnings, extends=False)
         return Plan(composed, [*evictions, *omissions, *left_out])
 
@@ -112,19 +110,23 @@ class Planner:
                 found = Arrangement(transcript, span).blocks(self._renderer, keeps_reasoning)
                 older |= {block.seqs[0]: block for block in found if self._additions.is_pinned(block)}
             if not any(map(transcript.is_request, events)):
-                standing = [
-                    *scanning.standing_input(transcript, after=max(self._start, self._summarized), through=unread)
-                ]
-                if not any(map(transcript.is_request, standing)):  # too far back to search, but the last context had it
-                    shown = self._additions.events_of(self._before, pb.PLACEMENT_KIND_INPUT)
-                    standing += [e for e in shown if transcript.is_request(e) and self._summarized < e.seq <= unread][
-                        -1:
-                    ]
-                found = Arrangement(transcript, reversed(standing)).blocks(self._renderer, keeps_reasoning)
+                found = Arrangement(transcript, self._standing_input()).blocks(self._renderer, keeps_reasoning)
                 older |= {block.seqs[0]: block for block in found}
         arrangement = Arrangement(transcript, events)
         blocks = [older[seq] for seq in sorted(older)] + arrangement.blocks(self._renderer, keeps_reasoning)
         return self._additions.with_rounds_closed(blocks, self._before), arrangement.omissions
+
+    def _standing_input(self) -> list[Event]:
+        """The latest request before the window, and any steering since. Oldest first."""
+        transcript, unread = self._transcript, self._window.unread
+        standing = [*scanning.standing_input(transcript, after=max(self._start, self._summarized), through=unread)]
+        if not any(map(transcript.is_request, standing)):  # too far back to search, but the last context had it
+            shown = self._additions.events(self._before.of(pb.PLACEMENT_KIND_INPUT))
+            requests = [
+                event for event in filter(transcript.is_request, shown) if self._summarized < event.seq <= unread
+            ]
+            standing += requests[-1:]
+        return standing[::-1]
 
     def _required(self, blocks: Sequence[Block]) -> set[int]:
         """Pins, the newest block, the latest request and steering since, and a round that the model has yet to see."""
@@ -133,9 +135,8 @@ class Planner:
         for at, block in reversed([*enumerate(blocks)]):
             if max(block.seqs) <= self._summarized:
                 continue
-            if block.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_request(
-                self._transcript.event(block.seqs[0])
-            ):
+            first = self._transcript.event(block.seqs[0])
+            if block.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_request(first):
                 return required | {at}
             if block.kind in wanted:
                 wanted.remove(block.kind)
@@ -143,7 +144,7 @@ class Planner:
         return required
 
     def _slots(self, room: int) -> tuple[list[Block], list[Omission]]:
-        slots = self._additions.slots()
+        slots = self._additions.slots(Recorded())
         if cost(slots) > room:
             slots = shrinking.shortened(self._renderer, slots, room, cost)
         kept, omissions = [], []

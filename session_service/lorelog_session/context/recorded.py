@@ -1,44 +1,88 @@
 """What earlier builds recorded. A context is the latest boundary's layout, and those of the notes after it."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
 
+from lorelog.v1 import context_events_pb2 as pb
 from lorelog.v1.context_events_pb2 import ContextLayout, Omission, Placement
 from lorelog.v1.events_pb2 import Event
 from lorelog_session import tags
+from lorelog_session.context.rendering import Block, Renderer
 from lorelog_session.history import History, latest
 
 
-@dataclass
 class Recorded:
-    """One agent's context in one format, as the builds that no rollback hides left it."""
+    """One agent's context in one format, as the builds that no rollback hides left it.
 
-    seq: int = 0
-    """Of the last layout. 0 if there is none."""
-    through: int = 0
-    prompt_hash: bytes = b""
-    budget: int = 0
-    placements: list[Placement] = field(default_factory=list)
-    omissions: list[Omission] = field(default_factory=list)
+    It only grows at its end, so what is worked out from it is kept, and brought up to date when it is next asked for.
+    """
+
+    def __init__(self) -> None:
+        self.seq = 0
+        """Of the last layout. 0 if there is none."""
+        self.through = self.budget = 0
+        self.prompt_hash = b""
+        self.placements: list[Placement] = []
+        self.omissions: list[Omission] = []
+        self._by_kind: defaultdict[int, list[Placement]] = defaultdict(list)
+        self._replay = Block([])
+        self._awaited: dict[tuple[int, int], int] = {}
+        self._checked_for_results = self._unsigned_replies = 0
+
+    def add(self, seq: int, layout: ContextLayout) -> None:
+        if not self.seq:
+            self.prompt_hash, self.budget = layout.prompt_hash, layout.budget
+        self.seq, self.through = seq, layout.through_seq
+        self.omissions += layout.omissions
+        for placement in layout.placements:
+            self.placements.append(placement)
+            self._by_kind[placement.kind].append(placement)
+
+    def of(self, kind: int) -> list[Placement]:
+        return self._by_kind[kind]
+
+    def replay(self, renderer: Renderer) -> Block:
+        """All of it, as it was sent."""
+        old = self._replay
+        new = renderer.block(self.placements[len(old.placements) :])
+        self._replay = Block(
+            [*self.placements], old.messages + new.messages, old.losses + new.losses, old.tokens + new.tokens
+        )
+        return self._replay
+
+    def awaited(self, renderer: Renderer) -> dict[tuple[int, int], int]:
+        """Where the calls are that have no message for a result, each with the step's outcome that was shown, or 0."""
+        for placement in self.placements[self._checked_for_results :]:
+            if placement.call_seq:
+                place = (placement.call_seq, placement.call_index)
+                self._awaited[place] = placement.seq
+                if placement.seq and renderer.transcript.event(placement.seq).HasField("message"):
+                    del self._awaited[place]
+        self._checked_for_results = len(self.placements)
+        return self._awaited
+
+    def has_signed_reply(self, renderer: Renderer) -> bool:
+        for reply in self.of(pb.PLACEMENT_KIND_REPLY)[self._unsigned_replies :]:
+            if renderer.is_signed(reply):
+                return True
+            self._unsigned_replies += 1
+        return False
 
 
-def recorded(history: History, tag: str) -> Recorded:
+def recorded(history: History, tag: str, known: Recorded | None = None) -> Recorded:
+    """Extends `known`, from an earlier reading of the same history, unless a boundary or rollback has ended it."""
+    found = Recorded()
     layouts: list[tuple[int, ContextLayout]] = []
     for event in history.tagged(tag, visible_only=True):
+        if known and event.seq == known.seq:
+            found = known
+            break
         is_boundary = event.HasField("boundary")
         layouts.append((event.seq, event.boundary.layout if is_boundary else event.note.layout))
         if is_boundary:
             break
-    if not layouts:
-        return Recorded()
-    (seq, last), (_, first) = layouts[0], layouts[-1]
-    return Recorded(
-        seq,
-        last.through_seq,
-        first.prompt_hash,
-        first.budget,
-        [placement for _, layout in reversed(layouts) for placement in layout.placements],
-        [omission for _, layout in reversed(layouts) for omission in layout.omissions],
-    )
+    for seq, layout in reversed(layouts):
+        found.add(seq, layout)
+    return found
 
 
 def latest_summary(history: History) -> Event | None:

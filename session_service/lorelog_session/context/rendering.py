@@ -40,6 +40,10 @@ def cost(blocks: Iterable[Block]) -> int:
     return sum(block.tokens for block in blocks)
 
 
+def of_kind(blocks: Iterable[Block], kind: int) -> list[Placement]:
+    return [placement for block in blocks for placement in block.placements if placement.kind == kind]
+
+
 class Renderer:
     def __init__(self, transcript: Transcript, shape: Shape) -> None:
         self.transcript, self.shape = transcript, shape

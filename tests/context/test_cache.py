@@ -1,0 +1,85 @@
+"""What is kept from one build to the next saves work, is bounded, and never outlasts its events."""
+
+import gc
+import weakref
+from contextlib import closing, suppress
+
+import pytest
+
+from lorelog import exactjson
+from lorelog.v1 import events_pb2 as pb
+from lorelog.v1.context_pb2 import BuildContextRequest
+from lorelog_session import context
+from lorelog_session.context.cache import Cache
+from lorelog_session.context.recorded import Recorded
+from lorelog_session.kinds import kind_of
+from lorelog_session.settings import SessionSettings
+from lorelog_session.store.store import Store
+from support.bare_session import BareSession
+from support.conversations import PROMPT_TOOLS, assistant, calling, result, user
+from support.provider_rules import FORMATS
+
+
+def queries_of_a_turn(session, format):
+    for message in (assistant("Done."), user("And the next?"), calling("c1"), result("c1", "3")):
+        session.append(message)
+    queries = []
+    session.store.db.set_trace_callback(queries.append)
+    session.context(format=format, tools=PROMPT_TOOLS)
+    session.store.db.set_trace_callback(None)
+    return len(queries)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_build_reads_only_what_is_new(format):
+    session = BareSession([user("Hello")])
+    queries = [queries_of_a_turn(session, format) for _ in range(30)]
+    assert queries[-1] <= queries[4]
+
+
+def test_what_a_failed_transaction_wrote_is_not_shown(tmp_path):
+    def turn(text):
+        log = store.find("tenant", "chat")
+
+        def add(event):
+            event.seq = log.head + 1
+            store.add(log, event, kind_of(event), 0)
+
+        add(pb.Event(message=pb.Message(), json=exactjson.dumps(user(text))))
+        for _ in range(2):  # the second reads back what the first recorded
+            response, events = context.build(log, BuildContextRequest(budget=1000), 0)
+            for event in events:
+                add(event)
+        return log, exactjson.loads(response.request_json)["messages"]
+
+    with closing(Store(tmp_path / "sessions.db", SessionSettings(), durable=False)) as store:
+        with store.transaction():
+            store.create("tenant", "chat", "one", pb.Event(seq=1, created=pb.Created()), 0)
+        with suppress(OSError), store.transaction():
+            _still_referred_to, _ = turn("lost")
+            raise OSError
+        with store.transaction():
+            assert turn("kept")[1] == [user("kept")]
+
+
+class Owner:
+    """Stands for a session's log."""
+
+
+def test_the_least_recently_used_context_makes_room():
+    cache, owners = Cache(25_000), [Owner() for _ in range(4)]
+    for owner in (owners[0], owners[1], owners[0], owners[2]):
+        cache.keep(owner, "tag", Recorded(), 10_000)
+    cache.keep(owners[3], "tag", Recorded(), 30_000)
+    assert [bool(cache.take(owner, "tag")) for owner in owners] == [True, False, True, False]
+
+
+def test_a_context_goes_with_its_session():
+    cache, owner, kept = Cache(25_000), Owner(), Recorded()
+    cache.keep(owner, "tag", kept, 20_000)
+    alive = weakref.ref(kept)
+    del owner, kept
+    gc.collect()
+    assert alive() is None
+    cache.keep(another := Owner(), "tag", Recorded(), 20_000)
+    assert cache.take(another, "tag")
