@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.checkpoint.conformance.test_utils import put_test_checkpoint
@@ -17,26 +17,17 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send, interrupt
 
 import lorelog
-from lorelog.contrib.langgraph import LorelogSaver
+from lorelog.contrib.langgraph import LorelogSaver, layout
 from support.adapters import AWKWARD_IDS, remembered, said
+from support.graphs import echo, graph_of, texts, thread
 
 
-def thread(id="t", **more):
-    return {"configurable": {"thread_id": id, **more}}
+@pytest.fixture(params=[1, 2000, layout.SEGMENT_BYTES])
+def any_segments(request, monkeypatch):
+    monkeypatch.setattr(layout, "SEGMENT_BYTES", request.param)
 
 
-def graph_of(saver, node=lambda state: {}, state=MessagesState):
-    return StateGraph(state).add_node("node", node, input_schema=state).add_edge(START, "node").compile(saver)
-
-
-def echo(state):
-    return {"messages": [AIMessage(f"re: {state['messages'][-1].content}", id=f"ai{len(state['messages'])}")]}
-
-
-def texts(graph, config):
-    return [message.content for message in graph.get_state(config).values.get("messages", [])]
-
-
+@pytest.mark.usefixtures("any_segments")
 async def test_all_81_conformance_tests_pass(new_client):
     @checkpointer_test(name="lorelog")
     async def saver():
@@ -70,26 +61,32 @@ def story(graph):
     ]
 
 
+@pytest.mark.usefixtures("any_segments")
 def test_random_runs_edits_and_time_travel_give_the_history_of_langgraphs_own_saver(client):
     rng, theirs = random.Random(3), busy_graph(InMemorySaver())
-    processes = [busy_graph(LorelogSaver(client, cache_bytes=size)) for size in (0, 1 << 20)]
-    for n in range(20):
+    processes = [busy_graph(LorelogSaver(client)) for _ in range(2)]
+    for n in range(30):
         action, pick, text = rng.choice("iiiertr") if n else "i", rng.random(), rng.choice(["ask", "tell"])
-        for graph in (rng.choice(processes), theirs):
-            state, past = graph.get_state(thread()), [*graph.get_state_history(thread())]
+        for graph in (rng.choice([*processes, busy_graph(LorelogSaver(client))]), theirs):
+            state = graph.get_state(thread())
             messages = state.values.get("messages", [])
             if state.interrupts:
                 graph.invoke(Command(resume=n), thread())
             elif action == "i" or not messages:
                 graph.invoke({"messages": [{"role": "user", "content": text, "id": f"h{n}"}]}, thread())
             elif action == "t":
-                starts = [each for each in past if each.next == ("inner",)]
+                listing = graph if graph is theirs else busy_graph(LorelogSaver(client))
+                starts = [each for each in listing.get_state_history(thread()) if each.next == ("inner",)]
                 graph.invoke(None, starts[int(pick * len(starts))].config)
             else:
                 id = messages[int(pick * len(messages))].id
                 change = RemoveMessage(id) if action == "r" else HumanMessage(f"edit {n}", id=id)
                 graph.update_state(thread(), {"messages": [change]}, as_node="review")
     assert story(busy_graph(LorelogSaver(client))) == story(theirs)
+    every = [*LorelogSaver(client).list(thread())]
+    assert [LorelogSaver(client).get_tuple(each.config) for each in every[::7]] == every[::7]
+    for limit in (1, 10, 1000):
+        assert [*LorelogSaver(client).list(thread(), limit=limit)] == every[:limit]
 
 
 @pytest.mark.parametrize("form", [HumanMessage, lambda text: {"role": "user", "content": text}])
@@ -144,6 +141,7 @@ def test_a_message_changed_in_place_leaves_earlier_checkpoints_as_they_were(clie
     assert [texts(graph, state.config) for state in graph.get_state_history(thread())] == [["hi!"], ["hi"], []]
 
 
+@pytest.mark.usefixtures("any_segments")
 async def test_savers_that_write_to_one_thread_at_once_lose_nothing(client):
     async def write(name):
         saver, made = LorelogSaver(client), []
@@ -183,6 +181,7 @@ def add_all(state, writes):
     return [*(state or []), *(item for write in writes for item in write)]
 
 
+@pytest.mark.usefixtures("any_segments")
 def test_a_delta_channel_survives_pruning_and_copying(client):
     class Deltas(TypedDict):
         messages: Annotated[list, DeltaChannel(add_all, snapshot_frequency=3)]
@@ -194,7 +193,8 @@ def test_a_delta_channel_survives_pruning_and_copying(client):
     saver.prune(["t"])
     saver.copy_thread("t", "copy")
     assert len([*saver.list(thread())]) < 10
-    assert texts(graph, thread()) == texts(graph, thread("copy")) == [*"01234567"]
+    for id in ("t", "copy"):
+        assert texts(graph_of(LorelogSaver(client), state=Deltas), thread(id)) == [*"01234567"]
     assert said(client, "t") == [("user", n) for n in "01234567"]
     with pytest.raises(lorelog.ConflictError):
         saver.copy_thread("t", "copy")
@@ -215,6 +215,7 @@ def test_an_encrypting_serializer_sees_everything(client):
     assert (texts(graph, thread()), said(client, "t")) == (["secret", "re: secret"], [])
 
 
+@pytest.mark.usefixtures("any_segments")
 def test_memories_come_from_the_person_and_go_with_their_run_or_thread(client):
     prompting = graph_of(None, lambda state: {"messages": [HumanMessage("I work at Acme.")]})
     saver = LorelogSaver(client)

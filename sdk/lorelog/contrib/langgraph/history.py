@@ -1,30 +1,21 @@
-"""A thread's checkpoints, as a fold over its session's events.
+"""A thread's checkpoints, as a fold over its session's events from one mark on.
 
-A record is one checkpoint, one task's writes, or a list of checkpoints that are dropped. It is stored as JSON that is
-deflated against the records before it, which it mostly repeats.
+A look-up whose answer could depend on what came before that mark raises `NotReadError`.
 """
 
-import base64
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from langgraph.checkpoint.base import writes_sort_key
 
 from lorelog import exactjson
-from lorelog.contrib.langgraph.values import Tree
-from lorelog.errors import SetupError
+from lorelog.contrib.langgraph import layout
+from lorelog.contrib.langgraph.contents import Contents, NotReadError
+from lorelog.contrib.langgraph.layout import BEGINNING, Mark, Record
+from lorelog.contrib.langgraph.values import Tree, messages_in
 from lorelog.events import Event
 
-FRAMEWORK = "langgraph"
-FORMAT = "1"
-"""The key of every record."""
-
-_WINDOW_BITS = 13
-_WINDOW = 1 << _WINDOW_BITS
-
-Record = dict[str, Any]
+_EMPTY_BYTES = 8 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +28,8 @@ class Saved:
     fields: Tree
     metadata: Tree
     values: dict[str, Tree]
+    number: int
+    """Of its record."""
     follows: int
     """The `seq` of the record before it."""
 
@@ -51,45 +44,55 @@ class Write:
 
 
 class History:
-    def __init__(self) -> None:
-        self.messages: list[bytes] = []
-        self.numbers: dict[bytes, list[int]] = {}
-        """Where in `messages` each one stands, unless it was rolled back."""
-        self.checkpoints: dict[str, dict[str, Saved]] = {}
-        """By namespace and id."""
-        self.head = 0
-        self.size = _WINDOW
+    def __init__(self, start: Mark = BEGINNING, contents: Contents | None = None) -> None:
+        self.start = self.segment = start
+        """The first mark, and the last."""
+        self.is_whole = start == BEGINNING
+        self.contents = contents or Contents()
+        self.head = start.seq
+        self.messages, self.records = start.messages, start.records
+        self.window, self.segment_bytes = b"", 0
+        self.whole_namespaces: set[str] = set()
+        """Those that are known to have no records before the start."""
+        self._horizon, self._unkeyed = start.horizon, start.unkeyed
+        self._checkpoints: dict[str, dict[str, Saved]] = {}
         self._writes: dict[tuple[str, str], dict[tuple[str, int], Write]] = {}
-        self._seqs: list[int] = []
-        self._window = b""
-        self._last_record = 1
+        self._last_record, self._size = start.seq or 1, _EMPTY_BYTES
+
+    @property
+    def size(self) -> int:
+        return self._size + self.contents.size
+
+    def next_mark(self) -> Mark:
+        return Mark(self.messages, self.records, self._horizon, self._unkeyed)
 
     def apply(self, event: Event) -> None:
         raw = event.raw
         if event.kind == "message":
             self.add_message(raw.json, event.seq)
         elif event.kind == "rollback":
-            self._roll_back(raw.rollback.to_seq)
-        elif raw.framework.framework == FRAMEWORK:
-            if raw.framework.key != FORMAT:
-                raise SetupError(f"this thread is in format {raw.framework.key}, which needs a newer lorelog")
-            inflater = zlib.decompressobj(-_WINDOW_BITS, self._window)
-            self.add_record(inflater.decompress(base64.b64decode(event.data)), event.seq)
+            self.contents.hide(range(raw.rollback.to_seq + 1, event.seq))
+        elif raw.framework.framework == layout.FRAMEWORK:
+            layout.require_known(key := raw.framework.key)
+            if key == layout.MARK:
+                self.add_mark(event.seq)
+            else:
+                record = self.add_record(layout.unpack(exactjson.loads(raw.json), self.window), event.seq)
+                self._unkeyed |= key == layout.FIRST_FORMAT and bool(record.get("namespace"))
         self.head = event.seq
 
-    def packed(self, json: bytes) -> str:
-        """A record as it is stored, if it is the next one."""
-        deflater = zlib.compressobj(wbits=-_WINDOW_BITS, zdict=self._window)
-        return base64.b64encode(deflater.compress(json) + deflater.flush()).decode()
+    def add_mark(self, seq: int) -> None:
+        self.segment = replace(self.next_mark(), seq=seq)
+        self.head, self.window, self.segment_bytes = seq, b"", 0
 
     def add_message(self, json: bytes, seq: int) -> None:
-        self.numbers.setdefault(json, []).append(len(self.messages))
-        self.messages.append(json)
-        self._seqs.append(seq)
-        self.head, self.size = seq, self.size + len(json)
+        self.contents.add_message(self.messages, json, seq)
+        self.messages += 1
+        self.segment_bytes += len(json)
+        self.head = seq
 
-    def add_record(self, json: bytes, seq: int) -> None:
-        record = exactjson.loads(json)
+    def add_record(self, json: bytes, seq: int) -> Record:
+        record: Record = exactjson.loads(json)
         match record["is"]:
             case "checkpoint":
                 self._add_checkpoint(record)
@@ -97,17 +100,24 @@ class History:
                 self._add_writes(record)
             case "drop":
                 for namespace, id in record["checkpoints"]:
-                    self.checkpoints.get(namespace, {}).pop(id, None)
+                    self._checkpoints.get(namespace, {}).pop(id, None)
                     self._writes.pop((namespace, id), None)
-        self._window = (self._window + json[-_WINDOW:])[-_WINDOW:]
+        self._horizon = max(self._horizon, record.get("id", ""))
+        self.window = layout.slide(self.window, json)
+        self.records += 1
+        self.segment_bytes += len(json)
+        self._size += len(json)
         self.head = self._last_record = seq
-        self.size += len(json)
+        return record
 
     def _add_checkpoint(self, record: Record) -> None:
         namespace, id, parent = record["namespace"], record["id"], record["parent"]
-        saved = self.checkpoints.setdefault(namespace, {})
+        saved = self._checkpoints.setdefault(namespace, {})
         values = {channel: saved[parent].values[channel] for channel in record["inherits"]} | record["values"]
-        saved[id] = Saved(namespace, id, parent, record["fields"], record["metadata"], values, self._last_record)
+        self.contents.values[self.records] = values
+        saved[id] = Saved(
+            namespace, id, parent, record["fields"], record["metadata"], values, self.records, self._last_record
+        )
 
     def _add_writes(self, record: Record) -> None:
         """A task's first writes stand. Its errors, interrupts and resumptions, below index 0, replace earlier ones."""
@@ -116,30 +126,52 @@ class History:
             if index < 0 or (task, index) not in writes:
                 writes[task, index] = Write(task, record["path"], index, channel, value)
 
-    def _roll_back(self, to_seq: int) -> None:
-        """Checkpoints can still read a hidden message, but if it is said again it must be appended again."""
-        for number in reversed(range(len(self.messages))):
-            if self._seqs[number] <= to_seq:
-                break
-            if number in (numbers := self.numbers[self.messages[number]]):
-                numbers.remove(number)
-
     def find(self, namespace: str, id: str | None) -> Saved | None:
         """Without an id, the latest."""
-        saved = self.checkpoints.get(namespace, {})
-        return saved.get(id or max(saved, default=""))
+        saved = self._checkpoints.get(namespace, {})
+        id = id or max(saved, default="")
+        if not self._covers(namespace, id):
+            raise NotReadError(namespace=namespace)
+        return saved.get(id)
 
-    def all(self) -> list[Saved]:
-        return [saved for each in self.checkpoints.values() for saved in each.values()]
+    def newest(self, keep: Callable[[Saved], bool] = lambda _: True, limit: int | None = None) -> list[Saved]:
+        """The checkpoints of every namespace that pass a test, newest first."""
+        if limit is None and not self.is_whole:
+            raise NotReadError(everything=True)
+        known = (saved for each in self._checkpoints.values() for saved in each.values())
+        kept = (saved for saved in known if (self.is_whole or saved.id > self.start.horizon) and keep(saved))
+        found = sorted(kept, key=lambda saved: saved.id, reverse=True)[:limit]
+        if len(found) != limit and not self.is_whole:
+            raise NotReadError
+        return found
 
     def ancestors(self, saved: Saved) -> Iterator[Saved]:
-        siblings, seen = self.checkpoints[saved.namespace], {saved.id}
-        while saved.parent in siblings and saved.parent not in seen:
-            saved = siblings[saved.parent]
-            seen.add(saved.id)
-            yield saved
+        seen = {saved.id}
+        while saved.parent and saved.parent not in seen and (parent := self.find(saved.namespace, saved.parent)):
+            seen.add(parent.id)
+            yield (saved := parent)
 
     def writes(self, saved: Saved) -> list[Write]:
         """In the order in which a run applies them."""
         writes = self._writes.get((saved.namespace, saved.id), {}).values()
         return sorted(writes, key=lambda write: writes_sort_key(write.path, write.task, write.index))
+
+    def require(self, checkpoints: Iterable[Saved]) -> None:
+        """Raises `NotReadError` unless all that they and their writes refer to is here."""
+        if not self.is_whole:
+            trees: list[Tree] = []
+            numbers = []
+            for saved in checkpoints:
+                trees += (write.value for write in self.writes(saved))
+                if saved.number not in self.contents.complete:
+                    trees += saved.fields, saved.metadata, saved.values
+                    numbers.append(saved.number)
+            self.require_trees(trees)
+            self.contents.complete.update(numbers)
+
+    def require_trees(self, trees: Iterable[Tree]) -> None:
+        if missing := messages_in(trees, self.contents).difference(self.contents.messages):
+            raise NotReadError(messages=missing)
+
+    def _covers(self, namespace: str, id: str) -> bool:
+        return self.is_whole or id > self.start.horizon or namespace in self.whole_namespaces

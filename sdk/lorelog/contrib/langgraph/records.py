@@ -1,131 +1,158 @@
-"""Between LangGraph's checkpoints and a thread's records."""
+"""From what LangGraph saves to the events that are appended."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import (
-    WRITES_IDX_MAP,
-    ChannelVersions,
-    Checkpoint,
-    CheckpointMetadata,
-    CheckpointTuple,
-    DeltaChannelHistory,
-    PendingWrite,
-)
+from langgraph.checkpoint.base import WRITES_IDX_MAP, ChannelVersions, Checkpoint, CheckpointMetadata
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.constants import START
 
-from lorelog.contrib.langgraph.history import History, Record, Saved, Write
-from lorelog.contrib.langgraph.values import Encoder, Tree, decode
+from lorelog import exactjson
+from lorelog.contrib.common import Item
+from lorelog.contrib.langgraph import layout
+from lorelog.contrib.langgraph.history import History, Saved
+from lorelog.contrib.langgraph.layout import Record
+from lorelog.contrib.langgraph.values import Encoder, Tree, decode, is_summary
+from lorelog.entries import Data, Entry
 
-Build = Callable[[History, Encoder], Record]
-"""A record depends on the history that it follows, so it is built again if another writer came first."""
-
-
-def checkpoint(
-    serde: SerializerProtocol,
-    namespace: str,
-    parent_id: str | None,
-    given: Checkpoint,
-    metadata: CheckpointMetadata,
-    new_versions: ChannelVersions,
-) -> Build:
-    def build(history: History, encoder: Encoder) -> Record:
-        versions, inherits = given["channel_versions"], []
-        if parent_id and (parent := history.find(namespace, parent_id)):
-            earlier = decode(parent.fields, serde, history.messages)["channel_versions"]
-            unchanged = (name for name in parent.values if name in versions and name not in new_versions)
-            inherits = [name for name in unchanged if versions[name] == earlier.get(name)]
-        changed = ((name, value) for name, value in given["channel_values"].items() if name not in inherits)
-        return {
-            "is": "checkpoint",
-            "namespace": namespace,
-            "id": given["id"],
-            "parent": parent_id,
-            "fields": encoder.encode(
-                {key: value for key, value in given.items() if key not in ("id", "channel_values")}
-            ),
-            "metadata": encoder.encode(metadata),
-            "inherits": inherits,
-            "values": {name: encoder.encode(value, is_state=name != START) for name, value in changed},
-        }
-
-    return build
+_LARGEST_RESTATED = 1024
+"""A segment repeats an unchanged value up to this many bytes, and refers back to a larger one."""
 
 
-def writes(namespace: str, id: str, task: str, path: str, given: Sequence[tuple[str, Any]]) -> Build:
-    return lambda _, encoder: {
-        "is": "writes",
-        "namespace": namespace,
-        "id": id,
-        "task": task,
-        "path": path,
-        "writes": [
-            [WRITES_IDX_MAP.get(name, at), name, encoder.encode(value)] for at, (name, value) in enumerate(given)
-        ],
-    }
+class Change(Protocol):
+    """Its record depends on the history that it follows, so it is built again if another writer came first."""
 
-
-def drop(doomed: Iterable[Saved]) -> Build:
-    record = {"is": "drop", "checkpoints": [[saved.namespace, saved.id] for saved in doomed]}
-    return lambda *_: record
-
-
-def config_of(thread_id: Any, namespace: str, id: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread_id, "checkpoint_ns": namespace, "checkpoint_id": id}}
+    def to_record(self, draft: "Draft") -> Record: ...
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
-    history: History
-    serde: SerializerProtocol
-    thread_id: Any = None
+class Planned:
+    """An event to append, with the JSON of its message or record. A mark has none."""
 
-    def decode(self, tree: Tree) -> Any:
-        return decode(tree, self.serde, self.history.messages)
+    item: Item
+    json: bytes = b""
 
-    def to_tuple(self, saved: Saved) -> CheckpointTuple:
-        return CheckpointTuple(
-            config_of(self.thread_id, saved.namespace, saved.id),
-            self.decode(saved.fields) | {"id": saved.id, "channel_values": self.decode(saved.values)},
-            self.decode(saved.metadata),
-            config_of(self.thread_id, saved.namespace, saved.parent) if saved.parent else None,
-            self._pending(self.history.writes(saved)),
-        )
+    def add_to(self, history: History, seq: int) -> None:
+        if isinstance(self.item, Entry):
+            history.add_message(self.json, seq)
+        elif self.json:
+            history.contents.complete.add(history.records)
+            history.add_record(self.json, seq)
+        else:
+            history.add_mark(seq)
 
-    def matches(self, saved: Saved, wanted: Mapping[str, Any]) -> bool:
-        metadata = self.decode(saved.metadata)
-        return all(metadata.get(key) == value for key, value in wanted.items())
 
-    def deltas(self, saved: Saved | None, channel: str) -> DeltaChannelHistory:
-        path = self._back_to_value(saved, channel) if saved else []
-        written = (write for step in reversed(path) for write in self.history.writes(step) if write.channel == channel)
-        found: DeltaChannelHistory = {"writes": self._pending(written)}
-        if path and channel in path[-1].values:
-            found["seed"] = self.decode(path[-1].values[channel])
-        return found
+class Draft:
+    """The events that follow a history for some changes: each one's new messages, and then its record."""
 
-    def superseded(self) -> list[Saved]:
-        """All but each namespace's latest checkpoint, and what its delta channels are rebuilt from."""
-        needed = set()
-        for namespace in self.history.checkpoints:
-            if latest := self.history.find(namespace, None):
-                needed.add((namespace, latest.id))
-                for channel in self.decode(latest.metadata).get("counters_since_delta_snapshot") or ():
-                    if channel not in latest.values:
-                        needed.update((namespace, saved.id) for saved in self._back_to_value(latest, channel))
-        return [saved for saved in self.history.all() if (saved.namespace, saved.id) not in needed]
+    def __init__(self, history: History, serde: SerializerProtocol, changes: Iterable[Change]) -> None:
+        self.history, self.serde = history, serde
+        self.encoder = Encoder(serde, history.contents.numbers, history.messages)
+        self.events: list[Planned] = []
+        self.rewritten: set[tuple[str, str]] = set()
+        """The checkpoints that this draft puts, which are no longer as the history has them."""
+        self.segment, self._window = history.segment, history.window
+        if history.segment_bytes >= layout.SEGMENT_BYTES:
+            self.segment, self._window = history.next_mark(), b""
+            self.events.append(Planned(self.segment.to_data()))
+        for change in changes:
+            self._add(change)
 
-    def _back_to_value(self, saved: Saved, channel: str) -> list[Saved]:
-        """Its ancestors, as far as the nearest that holds the channel's value."""
-        path = []
-        for ancestor in self.history.ancestors(saved):
-            path.append(ancestor)
-            if channel in ancestor.values:
-                break
-        return path
+    def starts_from(self, namespace: str, id: str | None) -> Saved | None:
+        """The checkpoint that a change follows. Its messages must be known, or they would be stored again."""
+        if saved := self.history.find(namespace, id) if id and (namespace, id) not in self.rewritten else None:
+            self.history.require([saved])
+        return saved
 
-    def _pending(self, stored: Iterable[Write]) -> list[PendingWrite]:
-        return [(write.task, write.channel, self.decode(write.value)) for write in stored]
+    def _add(self, change: Change) -> None:
+        known = len(self.encoder.new)
+        record = change.to_record(self)
+        namespace, json = record.get("namespace", ""), exactjson.dumps(record, "the checkpoint")
+        self.events += (Planned(_entry(new, in_subgraph=bool(namespace)), new) for new in self.encoder.new[known:])
+        data = Data(layout.FRAMEWORK, layout.key_of(namespace), layout.pack(json, self._window))
+        self.events.append(Planned(data, json))
+        self._window = layout.slide(self._window, json)
+
+
+def _entry(json: bytes, *, in_subgraph: bool) -> Entry:
+    """What a person says enters at the root graph, so a subgraph's own prompts give no memories."""
+    message = exactjson.loads(json)
+    as_person = message.get("type") == "human" or message.get("role") == "user"
+    return Entry(message, synthetic=as_person and (in_subgraph or is_summary(message)))
+
+
+@dataclass(frozen=True, slots=True)
+class Put:
+    namespace: str
+    parent: str | None
+    checkpoint: Checkpoint
+    metadata: CheckpointMetadata
+    new_versions: ChannelVersions
+
+    def to_record(self, draft: Draft) -> Record:
+        given, encode = self.checkpoint, draft.encoder.encode
+        inherits: list[str] = []
+        values: dict[str, Tree] = {}
+        if parent := draft.starts_from(self.namespace, self.parent):
+            if parent.number >= draft.segment.records:
+                inherits = self._unchanged(parent, draft)
+            else:
+                values = {name: _carried_over(parent, name) for name in self._unchanged(parent, draft)}
+        for name, value in given["channel_values"].items():
+            if name not in inherits and name not in values:
+                values[name] = encode(value, is_state=name != START)
+        draft.rewritten.add((self.namespace, given["id"]))
+        return {
+            "is": "checkpoint",
+            "namespace": self.namespace,
+            "id": given["id"],
+            "parent": self.parent,
+            "fields": encode({key: value for key, value in given.items() if key not in ("id", "channel_values")}),
+            "metadata": encode(self.metadata),
+            "inherits": inherits,
+            "values": values,
+        }
+
+    def _unchanged(self, parent: Saved, draft: Draft) -> list[str]:
+        versions = self.checkpoint["channel_versions"]
+        earlier = decode(parent.fields, draft.serde, draft.history.contents)["channel_versions"]
+        kept = (name for name in parent.values if name in versions and name not in self.new_versions)
+        return [name for name in kept if versions[name] == earlier.get(name)]
+
+
+def _carried_over(parent: Saved, channel: str) -> Tree:
+    tree = parent.values[channel]
+    return tree if len(exactjson.dumps(tree)) <= _LARGEST_RESTATED else ["held", parent.number, channel]
+
+
+@dataclass(frozen=True, slots=True)
+class PutWrites:
+    namespace: str
+    id: str
+    task: str
+    path: str
+    writes: Sequence[tuple[str, Any]]
+
+    def to_record(self, draft: Draft) -> Record:
+        draft.starts_from(self.namespace, self.id)
+        return {
+            "is": "writes",
+            "namespace": self.namespace,
+            "id": self.id,
+            "task": self.task,
+            "path": self.path,
+            "writes": [
+                [WRITES_IDX_MAP.get(name, at), name, draft.encoder.encode(value)]
+                for at, (name, value) in enumerate(self.writes)
+            ],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    doomed: Sequence[Saved]
+
+    def to_record(self, draft: Draft) -> Record:
+        """It is appended alone."""
+        return {"is": "drop", "checkpoints": [[saved.namespace, saved.id] for saved in self.doomed]}

@@ -2,7 +2,6 @@
 
 import builtins
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
@@ -20,11 +19,12 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from lorelog import aio, background
 from lorelog.contrib.common import AnyClient, Log, async_twin, each, listed
-from lorelog.contrib.langgraph import records
+from lorelog.contrib.langgraph.cache import Threads
 from lorelog.contrib.langgraph.history import History, Saved
-from lorelog.contrib.langgraph.records import Reader
-from lorelog.contrib.langgraph.threads import Thread, Threads, copy
-from lorelog.errors import ConflictError, InvalidInputError
+from lorelog.contrib.langgraph.reader import Found, Reader, config_of
+from lorelog.contrib.langgraph.records import Change, Drop, Put, PutWrites
+from lorelog.contrib.langgraph.threads import Thread, copy
+from lorelog.errors import InvalidInputError
 from lorelog.sync.bridge import wait
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class LorelogSaver(BaseCheckpointSaver[int]):
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         def find(reader: Reader) -> CheckpointTuple | None:
             saved = reader.history.find(_namespace(config), get_checkpoint_id(config))
-            return reader.to_tuple(saved) if saved else None
+            return reader.found([saved])[0].to_tuple() if saved else None
 
         return await self._read(config, find)
 
@@ -62,8 +62,8 @@ class LorelogSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        for reader, saved in await self._select(config, filter, before, limit):
-            yield reader.to_tuple(saved)
+        for found in await self._select(config, filter, before, limit):
+            yield found.to_tuple()
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -82,22 +82,19 @@ class LorelogSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         namespace, metadata = _namespace(config), get_serializable_checkpoint_metadata(config, metadata)
-        build = records.checkpoint(self.serde, namespace, get_checkpoint_id(config), checkpoint, metadata, new_versions)
-        await self._on(config, lambda thread: thread.write(self.serde, build))
-        return records.config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
+        await self._write(config, Put(namespace, get_checkpoint_id(config), checkpoint, metadata, new_versions))
+        return config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         if writes:
-            build = records.writes(
-                _namespace(config), config["configurable"]["checkpoint_id"], task_id, task_path, writes
-            )
-            await self._on(config, lambda thread: thread.write(self.serde, build))
+            id = config["configurable"]["checkpoint_id"]
+            await self._write(config, PutWrites(_namespace(config), id, task_id, task_path, writes))
 
     async def adelete_thread(self, thread_id: str) -> None:
         """Forgets the thread, and the memories that came from it."""
-        await self._on(_of_thread(thread_id), _forget)
+        await self._on(_of_thread(thread_id), Thread.forget)
 
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         async def copy_from(source: aio.Session) -> None:
@@ -112,25 +109,25 @@ class LorelogSaver(BaseCheckpointSaver[int]):
             raise InvalidInputError(f'the strategy must be "keep_latest" or "delete", not {strategy!r}')
 
         async def prune(thread: Thread) -> None:
-            if doomed := Reader(await thread.read(), self.serde).superseded():
-                await thread.write(self.serde, records.drop(doomed))
+            if doomed := await thread.read(lambda history: Reader(history, self.serde).superseded()):
+                await thread.write(self.serde, [Drop(doomed)])
 
         for thread_id in thread_ids:
-            await self._on(_of_thread(thread_id), _forget if strategy == "delete" else prune)
+            await self._on(_of_thread(thread_id), Thread.forget if strategy == "delete" else prune)
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
         """Reads every thread. If the runs are a thread's last, its session is rolled back to before them."""
         runs = set(map(str, run_ids))
 
         async def delete(thread: Thread) -> None:
-            history = await thread.read()
-            reader, every = Reader(history, self.serde), history.all()
+            every = await thread.read(History.newest)
+            reader = Reader(thread.history, self.serde)
             doomed = [saved for saved in every if str(reader.decode(saved.metadata).get("run_id")) in runs]
             if doomed and len(doomed) == len(every):
-                await _forget(thread)
+                await thread.forget()
             elif doomed:
-                await thread.write(self.serde, records.drop(doomed))
-                await _roll_back(thread, min(saved.follows for saved in doomed))
+                await thread.write(self.serde, [Drop(doomed)])
+                await thread.roll_back(min(saved.follows for saved in doomed))
 
         if runs:
             await each(lambda config: self._on(config, delete), await self._every_thread())
@@ -156,8 +153,8 @@ class LorelogSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        for reader, saved in wait(self._select(config, filter, before, limit)):
-            yield reader.to_tuple(saved)
+        for found in wait(self._select(config, filter, before, limit)):
+            yield found.to_tuple()
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -193,25 +190,25 @@ class LorelogSaver(BaseCheckpointSaver[int]):
     def hand_off(self, thread_id: str, wait: bool = False) -> None:
         background.wait(self.ahand_off(thread_id, wait))
 
-    async def _on(self, config: RunnableConfig, action: Callable[[Thread], Awaitable[T]]) -> T:
-        """A graph calls from many threads and loops, so the work moves to one loop, where a lock can order it."""
+    def _name(self, config: RunnableConfig) -> tuple[str, str | None]:
+        """The thread, and its user."""
         options = config["configurable"]
         if options.get("thread_id") is None:
             raise InvalidInputError('a checkpointer needs config["configurable"]["thread_id"]')
         named = options.get(self._user_key) if self._user_key else None
+        return str(options["thread_id"]), self._user if named in (None, "") else str(named)
 
-        async def work() -> T:
-            user = self._user if named in (None, "") else str(named)
-            async with self._threads.held(str(options["thread_id"]), user) as thread:
-                return await action(thread)
+    async def _on(self, config: RunnableConfig, action: Callable[[Thread], Awaitable[T]]) -> T:
+        return await background.run(self._threads.use(*self._name(config), action))
 
-        return await background.run(work())
+    async def _write(self, config: RunnableConfig, change: Change) -> None:
+        await background.run(self._threads.write(*self._name(config), self.serde, change))
 
     async def _read(self, config: RunnableConfig, look: Callable[[Reader], T]) -> T:
-        async def read(thread: Thread) -> T:
-            return look(Reader(await thread.read(), self.serde, config["configurable"]["thread_id"]))
+        def on_history(history: History) -> T:
+            return look(Reader(history, self.serde, config["configurable"]["thread_id"]))
 
-        return await self._on(config, read)
+        return await self._on(config, lambda thread: thread.read(on_history))
 
     async def _every_thread(self) -> builtins.list[RunnableConfig]:
         return [_of_thread(name[0]) for name, _ in await listed(self._client, user=self._user) if len(name) == 1]
@@ -222,28 +219,26 @@ class LorelogSaver(BaseCheckpointSaver[int]):
         wanted: Mapping[str, Any] | None,
         before: RunnableConfig | None,
         limit: int | None,
-    ) -> builtins.list[tuple[Reader, Saved]]:
+    ) -> builtins.list[Found]:
         """Newest first. They are decoded one by one as the caller asks, since each may hold every message."""
         options = (config or {}).get("configurable", {})
-        namespace, id, end = (
-            options.get("checkpoint_ns"),
-            options.get("checkpoint_id"),
-            get_checkpoint_id(before) if before else None,
-        )
+        namespace, id = options.get("checkpoint_ns"), options.get("checkpoint_id")
+        end, most = get_checkpoint_id(before) if before else None, None if limit is None else max(limit, 0)
 
-        def select(reader: Reader) -> builtins.list[tuple[Reader, Saved]]:
-            return [
-                (reader, saved)
-                for saved in reader.history.all()
-                if namespace in (None, saved.namespace)
-                and (not id or saved.id == id)
-                and (not end or saved.id < end)
-                and (not wanted or reader.matches(saved, wanted))
-            ]
+        def select(reader: Reader) -> builtins.list[Found]:
+            def keep(saved: Saved) -> bool:
+                return (
+                    namespace in (None, saved.namespace)
+                    and (not id or saved.id == id)
+                    and (not end or saved.id < end)
+                    and (not wanted or reader.matches(saved, wanted))
+                )
+
+            return reader.found(reader.history.newest(keep, most))
 
         threads = [config] if config and "thread_id" in options else await self._every_thread()
-        found = [pair for pairs in await each(lambda one: self._read(one, select), threads) for pair in pairs]
-        return sorted(found, key=lambda pair: pair[1].id, reverse=True)[: None if limit is None else max(limit, 0)]
+        found = [one for some in await each(lambda thread: self._read(thread, select), threads) for one in some]
+        return sorted(found, key=lambda one: one.saved.id, reverse=True)[:most]
 
 
 def _namespace(config: RunnableConfig) -> str:
@@ -252,16 +247,3 @@ def _namespace(config: RunnableConfig) -> str:
 
 def _of_thread(thread_id: str) -> RunnableConfig:
     return {"configurable": {"thread_id": thread_id}}
-
-
-async def _forget(thread: Thread) -> None:
-    await thread.log.forget()
-    thread.history = History()
-
-
-async def _roll_back(thread: Thread, to_seq: int) -> None:
-    """Withdraws the messages after a point, with their memories, unless a checkpoint that stays came after it."""
-    history = thread.history
-    if all(saved.follows < to_seq for saved in history.all()):
-        with suppress(ConflictError):  # another run has gone on from here
-            await thread.log.use(lambda session: session.rollback(to_seq, expect=history.head))

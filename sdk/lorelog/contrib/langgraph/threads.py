@@ -1,20 +1,24 @@
-"""Keeping threads' histories in step with their sessions. All of this runs on lorelog's own event loop."""
+"""Keeping a thread's history in step with its session."""
 
-import asyncio
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from lorelog import aio, exactjson
+from lorelog import aio
 from lorelog.batching import batches
-from lorelog.contrib.common import Item, Log
-from lorelog.contrib.langgraph.history import FORMAT, FRAMEWORK, History, Record
-from lorelog.contrib.langgraph.values import Encoder, is_summary
+from lorelog.contrib.common import Log
+from lorelog.contrib.langgraph import fetching
+from lorelog.contrib.langgraph.contents import NotReadError
+from lorelog.contrib.langgraph.history import History
+from lorelog.contrib.langgraph.layout import FRAMEWORK
+from lorelog.contrib.langgraph.records import Change, Draft
 from lorelog.entries import Data, Entry
 from lorelog.errors import ConflictError
 from lorelog.events import Event
+
+T = TypeVar("T")
 
 _BYTES_PER_CALL = 4 << 20
 
@@ -23,83 +27,70 @@ class Thread:
     """Every read asks the session for news, and every write expects that there is none, so processes can share it."""
 
     def __init__(self, log: Log) -> None:
-        self.log, self.lock = log, asyncio.Lock()
-        self.history = History()
-        self.counted = 0
-        self._incarnation = ""
+        self.log = log
+        self.history, self._incarnation = History(), ""
 
-    async def read(self) -> History:
-        if not await self.log.use(self._catch_up):
-            self.history, self._incarnation = History(), ""
-        return self.history
+    async def read(self, look: Callable[[History], T]) -> T:
+        async def attempt(session: aio.Session) -> tuple[T]:
+            if session.incarnation != self._incarnation:
+                await self._open(session)
+            elif await session.head() != self.history.head:  # which costs less than a read that finds nothing
+                await fetching.catch_up(session, self.history)
+            return (await self._look(session, look),)
 
-    async def write(self, serde: SerializerProtocol, build: Callable[[History, Encoder], Record]) -> None:
-        """Appends a record, after the messages in it that are new."""
+        if found := await self.log.use(attempt):
+            return found[0]
+        self._reset()
+        return look(self.history)
 
+    async def write(self, serde: SerializerProtocol, changes: Sequence[Change]) -> None:
         async def attempt(session: aio.Session) -> None:
             if session.incarnation != self._incarnation:
-                await self._catch_up(session)
+                await self._open(session)
+                await self._look(session, _require_latest)
             while True:
-                encoder = Encoder(serde, self.history.numbers, len(self.history.messages))
-                record = build(self.history, encoder)
+                draft = await self._look(session, lambda history: Draft(history, serde, changes))
                 try:
-                    return await self._append(session, encoder.new, record)
+                    return await self._append(session, draft)
                 except ConflictError:
-                    await self._catch_up(session)
+                    await fetching.catch_up(session, self.history)
 
         await self.log.write(attempt)
 
-    async def _catch_up(self, session: aio.Session) -> bool:
-        if session.incarnation != self._incarnation:
-            self.history, self._incarnation = History(), session.incarnation
-        async for event in session.events(self.history.head):
-            self.history.apply(event)
-        return True
+    async def roll_back(self, to_seq: int) -> None:
+        """Withdraws the messages after a point, with their memories, unless a checkpoint that stays came after it."""
+        if all(saved.follows < to_seq for saved in await self.read(History.newest)):
+            with suppress(ConflictError):  # another run has gone on from here
+                await self.log.use(lambda session: session.rollback(to_seq, expect=self.history.head))
 
-    async def _append(self, session: aio.Session, messages: list[bytes], record: Record) -> None:
-        history, json = self.history, exactjson.dumps(record, "the checkpoint")
-        *early, last = [*batches(messages, _BYTES_PER_CALL, len)] or [[]]
-        for batch in (*early, last):
-            items: list[Item] = [_entry(message, in_subgraph=bool(record.get("namespace"))) for message in batch]
-            if batch is last:
-                items.append(Data(FRAMEWORK, FORMAT, history.packed(json)))
-            seq = await session.extend(items, expect=history.head)
-            for at, message in enumerate(batch, seq - len(items) + 1):
-                history.add_message(message, at)
-        history.add_record(json, seq)
+    async def forget(self) -> None:
+        await self.log.forget()
+        self._reset()
 
+    def _reset(self) -> None:
+        self.history, self._incarnation = History(), ""
 
-def _entry(json: bytes, *, in_subgraph: bool) -> Entry:
-    """What a person says enters at the root graph, so a subgraph's own prompts give no memories."""
-    message = exactjson.loads(json)
-    as_person = message.get("type") == "human" or message.get("role") == "user"
-    return Entry(message, synthetic=as_person and (in_subgraph or is_summary(message)))
+    async def _open(self, session: aio.Session) -> None:
+        self.history, self._incarnation = await fetching.last_segment(session), session.incarnation
 
-
-class Threads:
-    """The threads that were used last, up to `cache_bytes` of their JSON."""
-
-    def __init__(self, client: aio.Client, agent: str | None, cache_bytes: int) -> None:
-        self._client, self._agent, self._room = client, agent, cache_bytes
-        self._threads: OrderedDict[str, Thread] = OrderedDict()
-
-    @asynccontextmanager
-    async def held(self, id: str, user: str | None) -> AsyncIterator[Thread]:
-        if id not in self._threads:
-            self._threads[id] = Thread(Log(self._client, id, user=user, agent=self._agent))
-        self._threads.move_to_end(id)
-        thread = self._threads[id]
-        async with thread.lock:
-            if thread.log.user != user:
-                thread.log = Log(self._client, id, user=user, agent=self._agent)
+    async def _look(self, session: aio.Session, look: Callable[[History], T]) -> T:
+        while True:
             try:
-                yield thread
-            finally:
-                if self._threads.get(id) is thread:
-                    self._room -= thread.history.size - thread.counted
-                    thread.counted = thread.history.size
-                while self._room < 0 and len(self._threads) > 1:
-                    self._room += self._threads.popitem(last=False)[1].counted
+                return look(self.history)
+            except NotReadError as error:
+                lack = error.with_traceback(None)
+            self.history = await fetching.supply(session, self.history, lack)
+
+    async def _append(self, session: aio.Session, draft: Draft) -> None:
+        for batch in batches(draft.events, _BYTES_PER_CALL, lambda event: len(event.json)):
+            last = await session.extend([event.item for event in batch], expect=self.history.head)
+            for seq, event in enumerate(batch, last - len(batch) + 1):
+                event.add_to(self.history, seq)
+
+
+def _require_latest(history: History) -> None:
+    """A subgraph's first checkpoint has no parent, yet it holds the root graph's messages."""
+    history.require(filter(None, [history.find("", None)]))
 
 
 async def copy(source: aio.Session, target: aio.Session) -> None:
@@ -110,7 +101,9 @@ async def copy(source: aio.Session, target: aio.Session) -> None:
     events = filter(_is_copied, await source.events(kinds=("message", "framework")))
     for batch in batches(events, _BYTES_PER_CALL, lambda event: len(event.raw.json)):
         items = [
-            Entry(event.data, synthetic=True) if event.kind == "message" else Data(FRAMEWORK, FORMAT, event.data)
+            Entry(event.data, synthetic=True)
+            if event.kind == "message"
+            else Data(FRAMEWORK, event.raw.framework.key, event.data)
             for event in batch
         ]
         head = await target.extend(items, expect=head)

@@ -5,6 +5,7 @@ Scalars and objects stand for themselves. An array begins with a tag:
     ["list", item, ...]             an item may be ["run", first, count], for consecutive messages
     ["message", number]
     ["short", role, number]         a dict of role, content and id, stored as the message that LangGraph makes of it
+    ["held", number, channel]       a large value, unchanged since the checkpoint in the record with this number
     ["snapshot", value]             a delta channel's snapshot
     ["send", node, argument]
     ["serde", type, base64]         anything else, as LangGraph's serializer writes it
@@ -30,6 +31,7 @@ from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Send
 
 from lorelog import exactjson
+from lorelog.contrib.langgraph.contents import Contents
 from lorelog.errors import InvalidInputError, LimitError
 
 Tree = Any
@@ -49,7 +51,7 @@ _DEEPEST = 64
 
 
 class Encoder:
-    """Encodes the values of one record, and gathers in `new` the messages that the session does not have yet."""
+    """Encodes the values of one append, and gathers in `new` the messages that the session does not have yet."""
 
     def __init__(self, serde: SerializerProtocol, numbers: Mapping[bytes, Sequence[int]], count: int) -> None:
         self._serde, self._numbers, self._count = serde, numbers, count
@@ -172,7 +174,7 @@ def _restored(kind: type[BaseMessage], fields: dict[str, Any]) -> BaseMessage:
     return message
 
 
-def decode(tree: Tree, serde: SerializerProtocol, messages: Sequence[bytes]) -> Any:
+def decode(tree: Tree, serde: SerializerProtocol, contents: Contents) -> Any:
     """Builds new objects each time, since a graph may change what it is given."""
 
     def message(json: bytes) -> Any:
@@ -191,15 +193,17 @@ def decode(tree: Tree, serde: SerializerProtocol, messages: Sequence[bytes]) -> 
                 values: list[Any] = []
                 for item in items:
                     if type(item) is list and item[0] == "run":
-                        values += map(message, messages[item[1] : item[1] + item[2]])
+                        values += map(message, contents.run(item[1], item[2]))
                     else:
                         values.append(value(item))
                 return values
             case ["message", number]:
-                return message(messages[number])
+                return message(*contents.run(number, 1))
             case ["short", role, number]:
-                fields = exactjson.loads(messages[number])
+                fields = exactjson.loads(*contents.run(number, 1))
                 return {"role": role, "content": fields["content"], "id": fields["id"]}
+            case ["held", holder, channel]:
+                return value(contents.held(holder, channel))
             case ["snapshot", inner]:
                 return _DeltaSnapshot(value(inner))
             case ["send", to, argument]:
@@ -209,3 +213,22 @@ def decode(tree: Tree, serde: SerializerProtocol, messages: Sequence[bytes]) -> 
         return node
 
     return value(tree)
+
+
+def messages_in(trees: Iterable[Tree], contents: Contents) -> set[int]:
+    """The numbers of the messages that `decode` would read."""
+    runs: set[range] = set()
+    waiting = list(trees)
+    while waiting:
+        match waiting.pop():
+            case dict() as fields:
+                waiting += fields.values()
+            case ["run", first, count]:
+                runs.add(range(first, first + count))
+            case ["message", number] | ["short", _, number]:
+                runs.add(range(number, number + 1))
+            case ["held", holder, channel]:
+                waiting.append(contents.held(holder, channel))
+            case [_, *parts]:
+                waiting += parts
+    return set().union(*runs)
