@@ -12,6 +12,10 @@ class Journal(Protocol):
         """Stored with each event that this journal writes."""
         ...
 
+    def prepare(self) -> None:
+        """Comes before each use of the store. Raises `UnavailableError` if the store can no longer be relied on."""
+        ...
+
     async def write(self, changes: Changes) -> None:
         """Makes a transaction durable, just before the store commits it. If this raises, the store rolls back.
 
@@ -39,6 +43,9 @@ class SqliteJournal:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def prepare(self) -> None:
+        pass
 
     async def write(self, changes: Changes) -> None:
         pass

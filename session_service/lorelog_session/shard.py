@@ -87,6 +87,7 @@ class Shard:
         async with self._lock:
             self._require_open()
             try:
+                self.journal.prepare()
                 return operation(self._transaction())
             except sqlite3.Error as error:
                 raise _store_error(error) from error
@@ -100,6 +101,7 @@ class Shard:
         async with self._lock:
             self._require_open()
             try:
+                self.journal.prepare()
                 return await work()
             except sqlite3.Error as error:
                 raise _store_error(error) from error
@@ -146,6 +148,7 @@ class Shard:
         try:
             while True:
                 try:
+                    self.journal.prepare()
                     with self.store.transaction() as changes:
                         self._run(batch, changes, results, refused)
                         await self.journal.write(changes)

@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -21,6 +23,7 @@ from support.cluster import on_kafka
 from support.conversations import said
 from support.deployments import FakeClock, eventually, hosting
 from support.model_server import model_server
+from support.replicas import events_on_topic
 
 
 def noise(size):
@@ -50,6 +53,43 @@ async def test_past_the_topics_limit_only_that_call_is_refused(tmp_path, flags):
             with pytest.raises(LimitError, match=r"max\.message\.bytes"):
                 await session.append(said("x" * (2 << 20)))
             assert await session.messages() == [said("before"), said("after")]
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO events", "RELEASE"])
+def test_an_index_that_loses_its_unsaved_writes_reads_them_again_before_it_serves(tmp_path, flags, statement):
+    """SQLite undoes a whole transaction after an interrupt, as it may after a full disk or an I/O error."""
+    with hosting(tmp_path, ["session"], **{**flags, "kafka_partitions": 1}) as host:
+        with lorelog.connect(host.address) as client:
+            session = client.session("trip")
+            session.extend([said("one"), said("two")])
+            (shard,) = host.running["session"].keeper._placement.shards()
+            db, struck = shard.store.db, []
+
+            def strike(sql):
+                if sql.startswith(statement) and not struck:
+                    struck.append(sql)
+                    db.interrupt()
+
+            db.set_trace_callback(strike)
+            assert session.append(said("three")) == 4
+            assert struck
+        with lorelog.connect(host.address) as stranger:
+            assert stranger.session("trip").messages() == [said("one"), said("two"), said("three")]
+        assert [event.seq for event in wait(events_on_topic(flags))["trip"]] == [1, 2, 3, 4]
+
+
+def test_an_index_is_saved_as_it_grows_and_when_its_replica_stops(tmp_path, flags):
+    def saved():
+        with closing(sqlite3.connect(next(tmp_path.rglob("0.db")))) as db:
+            return db.execute("SELECT count(*) FROM events").fetchone()[0]
+
+    with hosting(tmp_path, ["session"], **{**flags, "kafka_partitions": 1}) as host:
+        with lorelog.connect(host.address) as client:
+            session = client.session("trip")
+            for _ in range(25):
+                session.append(said(noise(100_000)))
+        assert saved() > 20
+    assert saved() == 26
 
 
 def test_deadlines_idle_hand_offs_and_retention_carry_on_under_a_new_owner(tmp_path, flags):

@@ -73,6 +73,19 @@ class Index:
     def move_to(self, position: int) -> None:
         self._db.execute("UPDATE progress SET position = ?", (position,))
 
+    def defer(self) -> None:
+        """Keeps what is written from now on in one open transaction, until `save`."""
+        self._db.execute("BEGIN IMMEDIATE")
+
+    @property
+    def deferring(self) -> bool:
+        """A fault such as a full disk ends the transaction too, and undoes it."""
+        return self._db.in_transaction
+
+    def save(self, position: int) -> None:
+        self.move_to(position)
+        self._db.execute("COMMIT")
+
     def owners(self) -> list[int]:
         """Their producer ids, in the order of their claims."""
         return [producer for (producer,) in self._db.execute("SELECT producer FROM owners ORDER BY claimed_at")]

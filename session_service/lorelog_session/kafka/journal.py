@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from lorelog.errors import LimitError, LorelogError, UnavailableError
 from lorelog.times import SECOND
+from lorelog_common.limits import MIB
 from lorelog_common.topics.kafka import policy, wire
 from lorelog_common.topics.kafka.cluster import retrying
 from lorelog_common.topics.kafka.partition import Partition, batches
@@ -17,10 +18,14 @@ from lorelog_session.kafka.writer import Writer
 from lorelog_session.store.store import Changes
 
 _TOMBSTONES_AT_ONCE = 5000
+_SAVE_EVERY_BYTES = MIB
 
 
 class KafkaJournal:
-    """Except for `confirm`, its methods are called under the shard's lock."""
+    """Except for `confirm`, its methods are called under the shard's lock.
+
+    The topic has every write, so the index saves many at once. What it loses unsaved is read from the topic again.
+    """
 
     def __init__(
         self, partition: Partition, topic: Description, index: Index, writer: Writer, on_lost: Callable[[], None]
@@ -29,15 +34,32 @@ class KafkaJournal:
         """The offset at which the next batch must land."""
         self.lost: str | None = None
         """Why it can be used no more."""
-        self._partition, self._topic, self._index, self._writer, self._on_lost = (
-            partition,
-            topic,
-            index,
-            writer,
-            on_lost,
-        )
+        self._partition, self._topic, self._index = partition, topic, index
+        self._writer, self._on_lost = writer, on_lost
         self._sending, self._checking = asyncio.Lock(), asyncio.Lock()
         self._next_check: asyncio.Task[LorelogError | None] | None = None
+        self._unsaved_bytes = 0
+        index.defer()
+
+    def prepare(self) -> None:
+        if not self._index.deferring:
+            self._abandon("its index could not be written")
+        self._require_sole()
+        if self._unsaved_bytes >= _SAVE_EVERY_BYTES:
+            self._save()
+
+    def close(self) -> None:
+        """Leaves the index for a standby to go on with."""
+        try:
+            if self._index.deferring:
+                self._index.save(self.origin)
+        finally:
+            self._index.store.roll_back()
+
+    def _save(self) -> None:
+        self._index.save(self.origin)
+        self._index.defer()
+        self._unsaved_bytes = 0
 
     async def write(self, changes: Changes) -> None:
         if not changes.added:
@@ -46,11 +68,11 @@ class KafkaJournal:
             return
         batch = [records.event(log, event, self.origin) for log, event in changes.added]
         self._index.doom(changes.removed)
-        self._index.move_to(self.origin + len(batch))
         await self._append(batch)
 
     def uncommitted(self) -> bool:
         self._abandon("its index could not be written")
+        self._index.store.roll_back()
         return True
 
     def _abandon(self, why: str) -> None:
@@ -70,16 +92,18 @@ class KafkaJournal:
         while names := self._index.doomed(_TOMBSTONES_AT_ONCE):
             for batch in batches(map(records.tombstone, names), self._topic.max_batch_bytes):
                 await self._append(batch)
-            with self._index.store.transaction():
-                self._index.bury(names)
-                self._index.move_to(self.origin)
-        await self._index.scrub()
+            self._index.bury(names)
+        self._index.save(self.origin)
+        try:
+            await self._index.scrub()
+        finally:
+            self._index.defer()
         return round(policy.erased_within(self._topic) * SECOND)
 
     async def tick(self) -> None:
         """Keeps the fence alive, and makes the broker close old segments: an idle partition is never compacted."""
         await self._append([records.tick()])
-        self._index.move_to(self.origin)
+        self._save()
 
     async def _append(self, batch: Sequence[Outgoing]) -> None:
         self._require_sole()
@@ -99,6 +123,7 @@ class KafkaJournal:
             else:
                 if offset == self.origin:
                     self.origin += len(batch)
+                    self._unsaved_bytes += size
                     return
                 self._abandon("another replica has written to the partition")
         raise UnavailableError(f"the write may or may not have landed, so retry it with the same id: {self.lost}")

@@ -219,5 +219,6 @@ class PartitionReplica:
         finally:
             self.shard = None
             await shard.close()
+            journal.close()
         if journal.lost:
             raise UnavailableError(journal.lost)

@@ -1,5 +1,6 @@
 """The fold from events into the index. A writer and a standby both go through it."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,7 +43,7 @@ class Store:
         self.db = sqlite.connect(path, MIGRATIONS, durable=durable)
         self.cursors = Cursors(self.db)
         self.changes = Changes()
-        self._settings = settings
+        self._settings, self._durable = settings, durable
         self._cache: dict[tuple[str, str], Log] = {}
 
     def close(self) -> None:
@@ -50,19 +51,32 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
-        self.changes = Changes()
+        """It lands whole or not at all. In a store that is not durable, it may be part of a longer one."""
+        nested, self.changes = not self._durable and self.db.in_transaction, Changes()
         try:
-            self.db.execute("BEGIN IMMEDIATE")
+            self.db.execute("SAVEPOINT part" if nested else "BEGIN IMMEDIATE")
             yield self.changes
             self.cursors.release()
-            self.db.execute("COMMIT")
+            self.db.execute("RELEASE part" if nested else "COMMIT")
         except BaseException:
-            self._cache.clear()
-            self.cursors.release()
-            self.db.rollback()
+            self.roll_back(to="part" if nested else None)
             raise
         finally:
             self.changes = Changes()
+
+    def roll_back(self, *, to: str | None = None) -> None:
+        """Undoes all that is not committed, or what came after a savepoint. After some faults SQLite has undone all."""
+        self._cache.clear()
+        self.cursors.release()
+        try:
+            if to and self.db.in_transaction:
+                self.db.execute(f"ROLLBACK TO {to}")
+                self.db.execute(f"RELEASE {to}")
+                return
+        except sqlite3.Error:
+            self.db.rollback()
+            raise
+        self.db.rollback()
 
     def find(self, tenant: str, session_id: str) -> Log | None:
         return self._cache.get((tenant, session_id)) or self._load("tenant = ? AND id = ?", tenant, session_id)
