@@ -47,6 +47,10 @@ def certificates(folder):
     return tuple(str(folder / name) for name in ("ca", "cert", "key"))
 
 
+async def list_once(link):
+    return await link.call(rpc.ListSessionsRequest(), rpc.ListSessionsResponse, 60)
+
+
 @pytest.fixture
 def mutual(tmp_path):
     """A server's flags for auth with mutual TLS, and a client's `tls`."""
@@ -97,7 +101,7 @@ def test_components_apart_work_through_mutual_tls_and_tokens(tmp_path, mutual):
         for wrong in (None, lorelog.Tls(tls.ca, server_name="localhost"), lorelog.Tls(tls.ca, *foreign, "localhost")):
             link = RemoteTransport(services.address, token=ACME, tls=wrong)
             with pytest.raises(UnavailableError) as refusal:
-                wait(link.call(rpc.ListSessionsRequest(), rpc.ListSessionsResponse, 60))
+                wait(list_once(link))
             assert "Deadline" not in str(refusal.value)
             wait(link.close())
 
@@ -121,7 +125,7 @@ def test_a_wrong_port_or_tls_setting_is_named_and_not_retried(tmp_path):
                     client.session("chat")
         link = RemoteTransport(secure.address)
         with pytest.raises(UnavailableError, match="does it need TLS"):
-            wait(link.call(rpc.ListSessionsRequest(), rpc.ListSessionsResponse, 60))
+            wait(list_once(link))
         wait(link.close())
 
 

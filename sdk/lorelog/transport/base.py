@@ -1,7 +1,7 @@
 """The interface between a client and the services, and the table of RPCs."""
 
 import re
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -19,12 +19,12 @@ class Transport(Protocol):
     A transport makes one attempt, and raises only `LorelogError`.
     """
 
-    async def call(self, request: Message, reply: type[R], timeout: float) -> R: ...
+    def call(self, request: Message, reply: type[R], timeout: float) -> Awaitable[R]: ...
 
     def stream(self, request: Message, reply: type[R]) -> AsyncGenerator[R, None]: ...
 
     def acting(self, *, tenant: str | None = None, token: str | None = None) -> "Transport":
-        """The same connections, used for another tenant or with another token. It needs no closing."""
+        """The same connections, for another tenant or, over a network, with another token. It needs no closing."""
         ...
 
     async def open(self) -> None:

@@ -1,10 +1,9 @@
 """Reaching the services over gRPC."""
 
 import asyncio
-import copy
 import os
 import re
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -116,20 +115,22 @@ class RemoteTransport:
         self._links: dict[tuple[asyncio.AbstractEventLoop, str], _Link] = {}
 
     def acting(self, *, tenant: str | None = None, token: str | None = None) -> "RemoteTransport":
-        sibling = copy.copy(self)
-        sibling._tenant, sibling._token = tenant or self._tenant, token or self._token
+        sibling = object.__new__(RemoteTransport)  # each forwarded call comes here, and `copy.copy` is slow
+        sibling.__dict__.update(self.__dict__, _tenant=tenant or self._tenant, _token=token or self._token)
         return sibling
 
-    async def call(self, request: Message, reply: type[R], timeout: float) -> R:
+    def call(self, request: Message, reply: type[R], timeout: float) -> Awaitable[R]:
+        """A multiplexed call is sent without being awaited, so a replica needs no task to forward one."""
         method = METHODS[type(request)]
         link = self._link(method)
-        response: R
         if method.handler in CARRIED and (size := request.ByteSize()) <= LARGEST_CALL:
-            response = await link.multiplexer(self._metadata()).call(method, request, size, timeout)
-            return response
+            return link.multiplexer(self._metadata()).call(method, request, size, timeout)
+        return self._call_alone(link, method, request, reply, timeout)
+
+    async def _call_alone(self, link: _Link, method: Method, request: Message, reply: type[R], timeout: float) -> R:
         rpc = link.channel.unary_unary(method.path, method.request.SerializeToString, reply.FromString)
         try:
-            response = await rpc(request, timeout=timeout, metadata=(*self._metadata(), *tracing.carrier().items()))
+            response: R = await rpc(request, timeout=timeout, metadata=(*self._metadata(), *tracing.carrier().items()))
         except grpc.aio.AioRpcError as error:
             raise wire.from_grpc(error, method, link.address) from None
         except asyncio.CancelledError:
