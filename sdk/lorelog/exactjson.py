@@ -1,5 +1,6 @@
 """JSON that comes back as it went in, or is refused with the path of what would not."""
 
+import gc
 import json
 import math
 import re
@@ -50,11 +51,11 @@ def parse(data: bytes, name: str = "value") -> Any:
     try:
         try:
             value = _decode(data)
-            if len(data) <= 2 * MAX_DEPTH or data.count(b"[") + data.count(b"{") <= MAX_DEPTH:
-                return value
         except msgspec.DecodeError:
             value = json.loads(data.decode())
-        _check(value, MAX_DEPTH)
+            _check(value, MAX_DEPTH)
+        else:
+            _check_depth(value)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -66,6 +67,16 @@ def parse(data: bytes, name: str = "value") -> Any:
 
 def _too_deep() -> LimitError:
     return LimitError(f"JSON may be nested at most {MAX_DEPTH} deep, and may not contain itself")
+
+
+def _check_depth(value: Any) -> None:
+    """The collector lists what containers hold, a whole level at a time and far faster than a loop could."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        if not (level := gc.get_referents(*level)):
+            return
+    if any(isinstance(item, dict | list) for item in level):
+        raise _too_deep()
 
 
 def _check(value: Any, depth: int) -> None:
