@@ -52,7 +52,7 @@ def rewrite(db: sqlite3.Connection) -> None:
 
     Deleting a row overwrites it, but not the copies that SQLite left behind whenever it moved the row between pages.
     """
-    db.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY;")
+    db.executescript("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY; PRAGMA shrink_memory;")
 
 
 def scrub(db: sqlite3.Connection) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from lorelog.v1.context_pb2 import BuildContextRequest
 
-_KEPT = 100_000
+_KEPT = 10_000
 
 
 class RecentlyForgotten:
