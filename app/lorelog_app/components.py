@@ -15,6 +15,8 @@ COMPONENTS = {
 SERVICES = ("session", "memory")
 EMBEDDED = (*SERVICES, "compactor")
 """What `lorelog.connect(folder)` runs."""
+DRAIN_THEMSELVES = ("session",)
+"""Services that take calls while they stop: a session replica serves on until it has handed its partitions over."""
 
 
 def load(name: str) -> ModuleType:

@@ -11,7 +11,7 @@ from typing import Self
 
 from google.protobuf.message import Message
 
-from lorelog.errors import UnauthenticatedError, UnavailableError
+from lorelog.errors import InvalidInputError, UnauthenticatedError, UnavailableError
 from lorelog.transport import METHODS, Transport
 from lorelog.transport.base import R
 from lorelog.transport.remote import RemoteTransport
@@ -85,7 +85,7 @@ class Host:
                 if name in components.SERVICES:
                     self.dispatcher.expected.add(name)
                     self.dispatcher.services[name] = component
-                    if name != "session":  # that one drains itself, and serves on while it hands partitions over
+                    if name not in components.DRAIN_THEMSELVES:
                         stack.push_async_callback(self.dispatcher.withdraw, name)
                     if owned:
                         owned.publish(await stack.enter_async_context(self._open_to_neighbours(name)))
@@ -180,7 +180,7 @@ class HostTransport:
     def acting(self, *, tenant: str | None = None, token: str | None = None) -> "HostTransport":
         """A token is not checked here: whoever takes one turns it into a `Caller`, for `Host.transport`."""
         if token is not None:
-            raise NotImplementedError("a token cannot narrow a call inside the process")
+            raise InvalidInputError("a token cannot narrow a call inside the process")
         return HostTransport(self._host, replace(self._caller, tenant=tenant or self._caller.tenant))
 
     async def open(self) -> None:
