@@ -34,14 +34,6 @@ TOOLS = _by_member(
 )
 """A switch to one of these ends the use of the others of its kind, except for "infrastructure"."""
 
-NO_PLACES = wordset(
-    "marketing sales finance engineering product design support operations ops hr legal management research security "
-    "platform economy business premium pro basic plus gold silver platinum enterprise row seat room gate level phase "
-    "step chapter stage plan excel word outlook gmail teams sheets linear datadog grafana sentry snowflake stripe "
-    "tailwind shopify wordpress salesforce cloudflare google apple microsoft amazon samsung verizon vodafone netflix"
-)
-"""Where one may move to, or "live in", without it being a home. So are the tools."""
-
 PETS = "dog|cat|puppy|kitten|hamster|rabbit|bunny|parrot|budgie|bird|goldfish|fish|horse|guinea pig|tortoise|ferret"
 
 LANGUAGES = (
@@ -110,16 +102,6 @@ PEOPLE = wordset("manager landlord doctor dentist therapist wife husband spouse 
 """Those of `ONE_AT_A_TIME` that are told by a person's name."""
 
 NATIONALITIES = rf"{LANGUAGES}|american|british|irish|scottish|canadian|australian|indian|mexican|brazilian|swiss"
-
-REGIONS = wordset(
-    "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
-    "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan "
-    "kenya "
-    "korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal romania "
-    "russia "
-    "scotland spain states sweden switzerland texas thailand turkey uk ukraine us usa vietnam wales zealand"
-)
-"""Living in one of these does not contradict living in a town."""
 
 JOBS = (
     "engineer|developer|programmer|designer|manager|analyst|scientist|researcher|teacher|professor|student|nurse|doctor"

@@ -3,7 +3,7 @@
 from lorelog_common.language import known
 from lorelog_common.language.choices import given_up
 from lorelog_common.language.facts import Fact, normal, withdrawn
-from lorelog_common.language.places import is_place, may_be_place
+from lorelog_common.language.places import is_place, is_region, may_be_place
 from lorelog_common.language.said import Said
 from lorelog_common.language.words import NUMBER, pattern
 
@@ -17,8 +17,7 @@ _NO_EMPLOYER = pattern(
 )
 _NO_HOME = pattern(
     r".*\b(?:team|department|plan|tier|repo|branch|when i was|as a (?:kid|child)|and (?:left|then)|a part of"
-    r"|for (?:college|a \w+$|my (?:notes|tasks|code|e-?mail)|(?!retiring)\w+ing$|(?:our|the) (?:app|site|api|backend"
-    r"|frontend|project)))"
+    r"|for (?:college|a \w+$|(?!retiring)\w+ing$|(?:our|the) project))"
 )
 _AS_A_FIRM = pattern(r"we are (?:\w+ )?(?:based|located)")
 _AS_A_TEAM = pattern(r"we (?:\w+ ){0,2}moved (?:over |back |from [\w ]{1,30} )?to (?!an? )")
@@ -38,13 +37,12 @@ def residence(said: Said) -> list[Fact]:
         r"(?:live|reside|rent an? (?:flat|apartment|room|house)|am (?:living|based|located|settled)"
         r"|have (?:been living|lived(?=.* for )|settled)|settled) in "
     )
-    if not place or not may_be_place(place) or _NO_HOME.match(said.text):
+    if not place or not may_be_place(place, said.text) or _NO_HOME.match(said.text):
         return []
-    if _AS_A_FIRM.match(said.whole) or (_AS_A_TEAM.match(said.whole) and not is_place(place)):
+    if _AS_A_FIRM.match(said.whole) or (_AS_A_TEAM.match(said.whole) and not is_place(place, said.text)):
         return []
-    region = place.lower().split()[-1] in known.REGIONS
     # A move to a country, at no stated time, may be how they came to their town.
-    replaces = said.changed or not region or bool(moved and _LATELY.search(said.whole))
+    replaces = said.changed or not is_region(place) or bool(moved and _LATELY.search(said.whole))
     return [Fact("residence", normal(place), replaces and not said.adds)]
 
 

@@ -31,6 +31,22 @@ _LONG_AGO = pattern(
     r"\b(?:moved|turned|got|went|became|started|joined|died|passed)\b.*"
     r"\b(?:in (?:19|20)\d\d|years (?:ago|back)|when i was|as a (?:kid|child))\b"
 )
+_EARLIER_IN_LIFE = pattern(
+    r"(?<!just )(?<!recently )\b(?:moved|relocated|got|went|became|started|joined)\b.*\b(?:"
+    r"as an? (?:teen(?:ager)?|baby|toddler|boy|girl)|in (?:my (?:\w+[ -])?(?:teens|\w+ties|\d0s)|the '?\d{1,3}0'?s)"
+    r"|at (?:the )?age|long (?:time )?ago|(?:decades?|ages) ago|after (?:college|uni(?:versity)?|high school)"
+    r"|during (?:the )?(?:pandemic|covid|lockdown|war)|before (?:i|we) (?:moved|came|joined))\b"
+)
+_AT_TIMES = pattern(
+    r"\b(?:sometimes|often|occasionally|today|tonight|this (?:morning|afternoon|evening|week|weekend)"
+    r"|until (?:tomorrow|\w+day)|in (?:the )?(?:summer|winter)s?|(?:part|half) (?:of )?the (?:week|year))\b"
+)
+_BEGINS = pattern(
+    r"\b(?:moved|relocated|move|start\w*|joined|got|took|went|gone|bec[ao]me|switched|changed|landed|accepted|hired"
+    r"|settled|as of|since|from (?:today|this))\b"
+)
+_SETTLED = ("residence", "employer", "timezone", "diet", "marital status")
+"""Attributes of which another value for a day or a season leaves the usual one true."""
 _BY_DEGREE = pattern(
     r"\bnot (?:(?:always|often|usually|only|just)\b|(?!like|love|enjoy).*\b(?:well|much|often|enough|a lot)\b)"
 )
@@ -47,9 +63,20 @@ def within_reach(facts: list[Fact], said: Said) -> list[Fact]:
         slight = not said.changed and (_JUST_NOW.search(said.whole) or _BY_DEGREE.search(said.whole))
         if passing or slight or _CONDITIONAL.search(said.whole):
             return []
-    elif _CONDITIONAL.search(said.whole) or (passing and first.attribute in ("residence", "employer", "drives")):
+    elif (
+        _CONDITIONAL.search(said.whole)
+        or (passing and first.attribute in ("residence", "employer", "drives"))
+        or (first.attribute in _SETTLED and _leaves_the_usual(said))
+    ):
         return [replace(first, single_valued=False)]
     return list(dict.fromkeys([*facts, *(other for fact in facts for other in _by_other_names(fact, said))]))
+
+
+def _leaves_the_usual(said: Said) -> bool:
+    """As in "I moved to Reno as a teenager" and "I sometimes work at Costa"."""
+    stated = pattern(r", (?!i\b|we\b)| (?:and|but|where) ").split(said.whole, maxsplit=1)[0]
+    at_times = _AT_TIMES.search(stated) and not _BEGINS.search(said.whole)
+    return not said.changed and bool(at_times or _EARLIER_IN_LIFE.search(stated))
 
 
 def _by_other_names(fact: Fact, said: Said) -> list[Fact]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from lorelog_common.language.dates import WEEKDAYS
 from lorelog_common.language.words import ADVERBS, KIN, expand, pattern, singular, wordset
 
 PRONOUN = pattern(r"\b(?:it|that|this|those|these|them|you|your|him|her|there|here|how|what|when|one)\b")
@@ -69,7 +70,7 @@ class Said:
     def name(self, source: str) -> str:
         """The name that follows these words, or ""."""
         found = self.match(source + _NAME)
-        if not found or not (found[1][0].isupper() or self.careless):
+        if not found or not (found[1][0].isupper() or self.careless) or found[1].title() in WEEKDAYS:
             return ""
         if not _AFTER_A_NAME.match(self.text, found.end()):  # It only describes a noun, as in "the Friday class".
             return ""
