@@ -71,7 +71,8 @@ async def test_a_users_token_reaches_only_that_users_values(either_record):
         None,
         None,
     )
-    for call in (ben.put("app", "k", 5), ben.delete("app", "k"), ben.put(("users", "ana"), "new", 5)):
+    planted = [ben.put(("users", "ana"), "new", 5, user=user) for user in (None, "ana", "ben")]
+    for call in (ben.put("app", "k", 5), ben.delete("app", "k"), *planted):
         with pytest.raises(lorelog.PermissionDeniedError):
             await call
     assert [item.value for item in await admin.search()] == [2, 4, 1]

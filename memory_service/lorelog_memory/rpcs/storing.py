@@ -28,10 +28,8 @@ class Storing:
     async def get_values(self, request: pb.GetValuesRequest, caller: Caller) -> pb.GetValuesResponse:
         access.require(caller, Verb.RECALL)
         wire.check_count(len(request.names), "names")
-        paths, now = (
-            [values.path(caller.tenant, name.namespace, name.key) for name in request.names],
-            self.parts.clock(),
-        )
+        paths = [values.path(caller.tenant, name.namespace, name.key) for name in request.names]
+        now = self.parts.clock()
         found = {
             value.path: value
             for value in await self.parts.record.values(set(paths))
@@ -44,12 +42,12 @@ class Storing:
         access.require(caller, Verb.REMEMBER)
         wire.check_count(len(request.values), "values")
         self.parts.limits.check_size(request.ByteSize())
-        given = [
-            values.checked(
-                caller.tenant, value, self.parts.limits, values.user_named_in(value.namespace) or caller.user or ""
-            )
-            for value in request.values
-        ]
+        given = []
+        for value in request.values:
+            # Whoever the value says it belongs to, this user's application will read it there.
+            if named := values.user_named_in(value.namespace):
+                caller.require_user(named)
+            given.append(values.checked(caller.tenant, value, self.parts.limits, named or caller.user or ""))
         await self.parts.record.change_values(
             {value.path for value in given}, lambda old: values.written(given, old, caller.user, self.parts.clock())
         )
