@@ -75,19 +75,19 @@ class MiniLM:
         vectors = np.empty((len(texts), DIMENSIONS), np.float32)
         # One text a run: the model picks its 8-bit ranges per run, so in a batch a vector would depend on its company.
         for row, text in enumerate(texts):
-            mean = self.token_states(text)[0].mean(axis=0)
+            mean = self._token_states(text).mean(axis=0)
             vectors[row] = mean / np.linalg.norm(mean)
         return vectors
 
-    def token_states(self, text: str) -> "tuple[NDArray[np.float32], list[tuple[int, int]]]":
-        """The last layer's row for each token, and the span of characters that it stands for."""
+    def _token_states(self, text: str) -> Any:
+        """The last layer's row for each token."""
         import numpy as np
 
         tokenizer, session = self._loaded or self._load()
         encoding = tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode())
         ids = np.array([encoding.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return session.run(None, inputs)[0][0], encoding.offsets
+        return session.run(None, inputs)[0][0]
 
 
 def minilm(settings: ModelSettings) -> MiniLM:

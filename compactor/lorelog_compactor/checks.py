@@ -1,26 +1,27 @@
 """What every claim must pass, whichever extractor made it."""
 
-import calendar
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 
 from lorelog.times import moment_us
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_SEMANTIC, Claim, Source
+from lorelog_common.language.dates import MONTHS, WEEKDAYS
 from lorelog_common.language.words import third_person
 from lorelog_common.masking import mask
 from lorelog_compactor.extractor import Conversation, Turn
+from lorelog_compactor.prose import sentences, shorten
+from lorelog_compactor.terms import terms, words
 from lorelog_compactor.transcript import Entry
-from lorelog_compactor.words import sentences, shorten, terms, words
 
 LONGEST = 2000
 """Of a claim's text and of its quote, in characters."""
 
 _LONGEST_CUE = 300
 _SPOKEN_TYPES = (MEMORY_TYPE_SEMANTIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_EPISODIC)
-_MONTH = "|".join(name for name in (*calendar.month_name, *calendar.month_abbr) if name)
+_MONTH = "|".join((*MONTHS, *(name[:3] for name in MONTHS)))
 _DATE = re.compile(
-    rf"\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:19|20)\d\d|(?:\d\d? )?(?:{_MONTH})(?: \d\d?)?|{'|'.join(calendar.day_name)})\b"
+    rf"\b(?:\d{{4}}-\d\d(?:-\d\d)?|(?:19|20)\d\d|(?:\d\d? )?(?:{_MONTH})(?: \d\d?)?|{'|'.join(WEEKDAYS)})\b"
 )
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_]+|\d+(?:[,.]\d+)*")
 _FRAMING = terms(

@@ -15,8 +15,7 @@ from lorelog_compactor.local.pieces import Piece, pieces
 HERE = Path(__file__).parent
 _FUNCTION_WORDS = wordset(
     "i me you your we he she his her they their them and or but in on for with by from about has have had was were "
-    "been "
-    "do did not what how when which who like up out can will would"
+    "been do did not what how when which who like up out can will would"
 )
 _ABOUT_THE_CUSTOMER = re.compile(
     r"\b[a-z]+_[a-z]+_\d+|\b(?:gold|silver) member|\blive in\b|^I prefer (?!a flight|flights w)", re.I

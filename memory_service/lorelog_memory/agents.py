@@ -3,19 +3,11 @@
 import json
 from collections.abc import Collection
 
-from lorelog.errors import InvalidInputError
 from lorelog.v1.claims_pb2 import MemoryType
 from lorelog.v1.memory_pb2 import AgentSettings
+from lorelog_memory.memory import TYPES, check_types
 from lorelog_memory.record import MemoryRecord, Value
-from lorelog_memory.rules.decay import HALF_LIVES
 from lorelog_memory.scope import tenant_prefix
-
-ALL_TYPES: Collection[MemoryType.ValueType] = tuple(HALF_LIVES)
-
-
-def check_types(types: Collection[MemoryType.ValueType]) -> None:
-    if unknown := set(types) - set(ALL_TYPES):
-        raise InvalidInputError(f"{min(unknown)} is not a type of memory")
 
 
 def root(tenant: str) -> str:
@@ -28,12 +20,12 @@ def _path(tenant: str, agent: str) -> str:
 
 def read(value: Value) -> AgentSettings:
     agent = bytes.fromhex(value.path.rpartition("#")[2]).decode()
-    return AgentSettings(agent=agent, keep=[kind for kind in ALL_TYPES if kind in json.loads(value.json)])
+    return AgentSettings(agent=agent, keep=[kind for kind in TYPES if kind in json.loads(value.json)])
 
 
 async def kept_types(record: MemoryRecord, tenant: str, agent: str) -> Collection[MemoryType.ValueType]:
     values = await record.values([_path(tenant, agent)])
-    return read(values[0]).keep if values else ALL_TYPES
+    return read(values[0]).keep if values else TYPES
 
 
 async def store(record: MemoryRecord, tenant: str, settings: AgentSettings) -> None:

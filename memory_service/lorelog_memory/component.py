@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 from lorelog.errors import SetupError
 from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
+from lorelog_common.models import ModelSettings
 from lorelog_common.tasks import in_background
 from lorelog_common.topics import TopicName
-from lorelog_memory.recall import settings as recall_settings
-from lorelog_memory.settings import Neo4jSettings, RetentionSettings
+from lorelog_memory.settings import EmbeddingSettings, IndexSettings, Neo4jSettings, RetentionSettings, WeaviateSettings
 
 if TYPE_CHECKING:
     from lorelog_memory.record import MemoryRecord
     from lorelog_memory.service import MemoryService
 
-SETTINGS = (Limits, Neo4jSettings, RetentionSettings, *recall_settings.SETTINGS)
+SETTINGS = (Limits, Neo4jSettings, RetentionSettings, ModelSettings, EmbeddingSettings, IndexSettings, WeaviateSettings)
 
 _NOT_ALONE = (
     "another memory service uses these topics. Replicas must all share one record: give each of them --neo4j, "
@@ -32,7 +32,7 @@ async def run(env: Environment) -> AsyncIterator["MemoryService"]:
     from lorelog_memory.announcer import Announcer
     from lorelog_memory.observing import gauges
     from lorelog_memory.parts import Parts
-    from lorelog_memory.recall.finder import open_finder
+    from lorelog_memory.recall.opening import open_finder
     from lorelog_memory.service import MemoryService
 
     neo4j, retention = env.settings(Neo4jSettings), env.settings(RetentionSettings)

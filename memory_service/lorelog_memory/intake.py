@@ -14,10 +14,10 @@ from lorelog_common import metrics
 from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
 from lorelog_memory import agents, ledger, observing
+from lorelog_memory.memory import TYPES
 from lorelog_memory.parts import Parts
 from lorelog_memory.record import MemoryRecord, Transaction
 from lorelog_memory.rules import evidence, marks
-from lorelog_memory.rules.decay import HALF_LIVES
 from lorelog_memory.scope import Scope
 
 ATTEMPTS = 3
@@ -29,7 +29,7 @@ log = get_logger(__name__)
 
 
 async def apply(
-    record: MemoryRecord, extracted: ExtractedRecord, keep: Collection[MemoryType.ValueType] = agents.ALL_TYPES
+    record: MemoryRecord, extracted: ExtractedRecord, keep: Collection[MemoryType.ValueType] = TYPES
 ) -> set[Scope] | None:
     """Applies a record unless its range is done. Gives the scopes that changed, or None if it was forgotten."""
     scope, hand_off = Scope.of_user(extracted.tenant, extracted.user), extracted.hand_off
@@ -64,7 +64,7 @@ async def _locked_mark(tx: Transaction, scope: Scope, blank: Mark) -> Mark:
 
 def _checked(claim: Claim, extracted: ExtractedRecord) -> Claim:
     """Only the session that wrote an event can be its source."""
-    if claim.type not in HALF_LIVES:
+    if claim.type not in TYPES:
         raise InvalidInputError(f"a claim from event {claim.source.seq} has no known type")
     if (claim.source.session_id, claim.source.incarnation) == (extracted.session_id, extracted.incarnation):
         return claim
@@ -115,7 +115,7 @@ class Intake:
 
     async def _apply(self, extracted: ExtractedRecord) -> None:
         parts = self._parts
-        keep = agents.ALL_TYPES
+        keep: Collection[MemoryType.ValueType] = TYPES
         if extracted.claims:
             keep = await agents.kept_types(parts.record, extracted.tenant, extracted.claims[0].source.agent)
         if (changed := await apply(parts.record, extracted, keep)) is not None:

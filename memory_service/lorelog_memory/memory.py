@@ -1,14 +1,20 @@
 """A memory: what the claims with one key and value amount to. `rules.fold` makes them."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
+from lorelog import memories
+from lorelog.errors import InvalidInputError
+from lorelog.times import SECOND
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL, MemoryType
 from lorelog_memory.scope import digest
 
 NEVER = 2**63 - 1
+DAY = 86_400 * SECOND
+TYPES = tuple(map(memories.type_number, memories.TYPES))
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -133,6 +139,11 @@ class Memory(msgspec.Struct, frozen=True, array_like=True, gc=False):
             mentions=self.mentions if len(sources) == len(self.sources) else len(sources),
             superseded_by=self.superseded_by if periods == self.periods else "",
         )
+
+
+def check_types(types: Iterable[MemoryType.ValueType]) -> None:
+    if unknown := set(types).difference(TYPES):
+        raise InvalidInputError(f"{min(unknown)} is not a type of memory")
 
 
 def time_order(moment_us: int) -> str:

@@ -28,6 +28,7 @@ async def test_a_forgotten_users_words_leave_every_cache(embedded):
     assert cached("quorva")
     await embedded.client.forget(user="ana")
     assert cached("quorva") == []
+    assert not embedded.service.parts.finder._speakers
 
 
 def test_a_cache_is_bounded_by_the_length_of_its_texts():

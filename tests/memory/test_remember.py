@@ -43,6 +43,15 @@ async def test_a_repeated_id_adds_nothing_and_other_content_is_a_conflict(either
     assert (await client.remember("Rule 1 holds.", user="ana")).mentions == 2
 
 
+async def test_the_same_id_with_another_stated_value_is_a_conflict(embedded):
+    client, stated = embedded.client, {"user": "ana", "id": "crm-1", "attribute": "plan"}
+    for _ in range(2):
+        await client.remember("Ana changed her plan.", value="gold", **stated)
+    with pytest.raises(lorelog.ConflictError):
+        await client.remember("Ana changed her plan.", value="silver", **stated)
+    assert await client.profile(user="ana") == {"plan": "gold"}
+
+
 @pytest.mark.parametrize(
     ("text", "options", "error", "message"),
     [

@@ -17,7 +17,7 @@ from lorelog_memory import intake
 from lorelog_memory.index.analysis import terms
 from lorelog_memory.index.base import FOREVER, Entry, Mark, Span
 from lorelog_memory.recall.finder import Finder, Query
-from lorelog_memory.recall.settings import WeaviateSettings
+from lorelog_memory.settings import WeaviateSettings
 from lorelog_memory.scope import Scope
 
 DAY = 86_400_000_000

@@ -108,9 +108,8 @@ def instruction(said: Said) -> list[Fact]:
 
 def attitude(said: Said) -> list[Fact]:
     against = said.match(
-        rf"(?:(?:(?:do )?not|used to) {_LIKE}|(?=am not){_FAN}|hate|dislike|detest|can not (?:stand|handle|bear"
-        r"|tolerate)"
-        r"|(?:have )?(?:gone|went) off|stopped (?:liking|enjoying)) (.+)"
+        rf"(?:(?:(?:do )?not|used to) {_LIKE}|(?=am not){_FAN}|hate|dislike|detest"
+        r"|can not (?:stand|handle|bear|tolerate)|(?:have )?(?:gone|went) off|stopped (?:liking|enjoying)) (.+)"
     )
     found = against or said.match(rf"(?:{_LIKE}|{_FAN}|would (?:rather|prefer)(?: have)?) (.+)")
     if not found or PRONOUN.match(found[1]) or not normal(found[1]):

@@ -10,30 +10,24 @@ _ENGLISH = wordset(
 )
 _OTHER = wordset(
     "ich bin habe mein meine meinen und nicht ist der das ein eine mit bitte wir auf nach wohne mag immer danke für "
-    "kein "
-    "keine du mir sehr je suis mon mes et pas est le les une avec nous dans pour ne moi merci vous toujours habite ai "
-    "à "
-    "yo soy mi mis y el los las una con por para que tengo vivo gusta gustan estoy es siempre gracias en muy hola la "
-    "de "
-    "eu sou meu minha não um uma em com moro gosto tenho obrigado obrigada sempre io sono mio ho di il che non piace "
-    "grazie abito ik mijn niet een het woon heb van jag är och inte att jestem mam nie się jest w ben bir ve saya tôi"
+    "kein keine du mir sehr je suis mon mes et pas est le les une avec nous dans pour ne moi merci vous toujours "
+    "habite ai à yo soy mi mis y el los las una con por para que tengo vivo gusta gustan estoy es siempre gracias en "
+    "muy hola la de eu sou meu minha não um uma em com moro gosto tenho obrigado obrigada sempre io sono mio ho di il "
+    "che non piace grazie abito ik mijn niet een het woon heb van jag är och inte att jestem mam nie się jest w ben "
+    "bir ve saya tôi"
 )
 _GREETING = pattern(
     r"\b(?:hallo|guten \w+|danke\w*|vielen dank|tschüss|bis \w+|alles klar|bonjour|bonsoir|salut|merci|beaucoup"
-    r"|d'accord"
-    r"|au revoir|hola|buen[oa]s \w+|gracias|muchas|adiós|hasta \w+|vale|olá|obrigad[oa]|bom dia|ciao|grazie|mille"
-    r"|bedankt"
-    r"|привет|спасибо|большое|пока|здравствуйте|хорошо|ok|super|perfect[oa]?|perfekt|parfait|sehr gut|muy bien"
-    r"|très bien"
-    r"|für (?:deine|die|ihre) hilfe|por (?:tu|su|la) ayuda|pour (?:ton|votre) aide)\b"
-    r"|こんにちは|こんばんは|おはよう|ありがとう|ございま(?:す|した)|どうも|よろしく\w*|わかりました|你好|您好|谢谢你?|好的|再见|안녕하세요|감사합니다|شكرا|مرحبا"
+    r"|d'accord|au revoir|hola|buen[oa]s \w+|gracias|muchas|adiós|hasta \w+|vale|olá|obrigad[oa]|bom dia|ciao|grazie"
+    r"|mille|bedankt|привет|спасибо|большое|пока|здравствуйте|хорошо|ok|super|perfect[oa]?|perfekt|parfait|sehr gut"
+    r"|muy bien|très bien|für (?:deine|die|ihre) hilfe|por (?:tu|su|la) ayuda|pour (?:ton|votre) aide)\b"
+    r"|こんにちは|こんばんは|おはよう|ありがとう|ございま(?:す|した)|どうも|よろしく\w*|わかりました"
+    r"|你好|您好|谢谢你?|好的|再见|안녕하세요|감사합니다|شكرا|مرحبا"
 )
 _REQUEST = pattern(
     r"^(?:bitte|kannst du|können sie|schreib\w*|zeig\w*|erklär\w*|übersetze|mach|peux-tu|pouvez-vous|écris|montre"
-    r"|traduis"
-    r"|explique|por favor|puedes|escribe|dime|muestra\w*|traduce|explica\w*|ayúdame|escreva|scrivi|напиши|покажи"
-    r"|переведи"
-    r"|wenn ich|si (?:j'|je |yo |tuviera|fuera)|если бы)"
+    r"|traduis|explique|por favor|puedes|escribe|dime|muestra\w*|traduce|explica\w*|ayúdame|escreva|scrivi|напиши"
+    r"|покажи|переведи|wenn ich|si (?:j'|je |yo |tuviera|fuera)|если бы)"
     r"|^(?:请|帮我|如果|もし)|(?:ください|ですか|ますか|吗|주세요)\W*$"
 )
 _STANDING = pattern(
@@ -42,8 +36,7 @@ _STANDING = pattern(
 )
 _LIKES = pattern(
     r"\b(?:mag|liebe|hasse|bevorzuge|lieber|gerne?|aime|adore|préfère|déteste|gustan?|encantan?|prefiero|odio|gosto"
-    r"|adoro"
-    r"|prefiro|odeio|piace|piacciono|preferisco|hou van|люблю|нравится|предпочитаю|ненавижу)\b"
+    r"|adoro|prefiro|odeio|piace|piacciono|preferisco|hou van|люблю|нравится|предпочитаю|ненавижу)\b"
     r"|喜欢|讨厌|好き|嫌い|좋아|싫어"
 )
 _PLACE = r"((?-i:[A-ZÀ-ÞА-Я])[\w-]+(?: (?-i:[A-ZÀ-ÞА-Я])[\w-]+)?)"

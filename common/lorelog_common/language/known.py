@@ -38,8 +38,7 @@ PETS = "dog|cat|puppy|kitten|hamster|rabbit|bunny|parrot|budgie|bird|goldfish|fi
 
 LANGUAGES = (
     "english|german|french|spanish|portuguese|italian|dutch|polish|russian|japanese|chinese|mandarin|korean|arabic"
-    "|hindi"
-    "|turkish|swedish|greek|ukrainian"
+    "|hindi|turkish|swedish|greek|ukrainian"
 )
 
 CHOICES = [
@@ -79,12 +78,10 @@ SAME_CHOICE = {"brief": "short", "concise": "short", "long": "detailed", "sms": 
 
 ONE_AT_A_TIME = wordset(
     "name surname nickname username handle email address number phone birthday age timezone zone pronoun title role "
-    "job "
-    "employer manager boss landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend id code "
-    "postcode zip plan tier status size type airport city hometown office editor laptop car bank major branch region "
-    "database language currency lead locker desk seat url port version color colour day time date budget deadline "
-    "salary "
-    "rent timeout limit quota"
+    "job employer manager boss landlord doctor dentist therapist wife husband spouse partner girlfriend boyfriend id "
+    "code postcode zip plan tier status size type airport city hometown office editor laptop car bank major branch "
+    "region database language currency lead locker desk seat url port version color colour day time date budget "
+    "deadline salary rent timeout limit quota"
 )
 """Nouns of which "my …" names one thing, so that a new one replaces the old."""
 
@@ -104,12 +101,12 @@ PEOPLE = wordset("manager landlord doctor dentist therapist wife husband spouse 
 NATIONALITIES = rf"{LANGUAGES}|american|british|irish|scottish|canadian|australian|indian|mexican|brazilian|swiss"
 
 JOBS = (
-    "engineer|developer|programmer|designer|manager|analyst|scientist|researcher|teacher|professor|student|nurse|doctor"
-    "|lawyer|accountant|architect|consultant|writer|editor|chef|cook|driver|director|lead|founder|cto|ceo|intern|artist"
-    "|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer"
-    "|assistant"
-    "|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician|carpenter"
-    "|rep|representative|specialist|coordinator|strategist|marketer|waiter|waitress|receptionist|surgeon|lecturer"
+    "engineer|developer|programmer|designer|manager|analyst|scientist|researcher|teacher|professor|student|nurse"
+    "|doctor|lawyer|accountant|architect|consultant|writer|editor|chef|cook|driver|director|lead|founder|cto|ceo|intern"
+    "|artist|pharmacist|dentist|therapist|electrician|plumber|mechanic|journalist|photographer|librarian|pilot|officer"
+    "|assistant|administrator|technician|barista|cashier|paramedic|vet|recruiter|translator|owner|freelancer|musician"
+    "|carpenter|rep|representative|specialist|coordinator|strategist|marketer|waiter|waitress|receptionist|surgeon"
+    "|lecturer"
 )
 
 _HABITS = wordset(

@@ -12,10 +12,9 @@ from lorelog_common.language.words import KIN, pattern, singular, wordset
 _REGIONS = wordset(
     "africa america argentina asia australia austria belgium brazil britain california canada chile china colombia "
     "denmark egypt england europe finland florida france germany greece india indonesia ireland israel italy japan "
-    "kenya "
-    "korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal romania "
-    "russia "
-    "scotland spain states sweden switzerland texas thailand turkey uk ukraine us usa vietnam wales zealand"
+    "kenya korea mexico netherlands nigeria norway ohio ontario oregon pakistan peru philippines poland portugal "
+    "romania russia scotland spain states sweden switzerland texas thailand turkey uk ukraine us usa vietnam wales "
+    "zealand"
 )
 """Living in one of these does not contradict living in a town."""
 

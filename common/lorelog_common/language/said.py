@@ -31,9 +31,8 @@ _WHEN_FIRST = pattern(
 )
 _HOW_OFTEN_FIRST = pattern(r"^((?:on|every|most) \w+(?: \w+)?),? ((?:i|we) .+)")
 _TAIL = pattern(
-    r",? (?:because|since|due to|so that|but|which|although|though)\b|, (?:so|as|not|and|up from|down from|we"
-    r"|occasionally)\b| [-–—] "
-    r"|: | \("
+    r",? (?:because|since|due to|so that|but|which|although|though)\b"
+    r"|, (?:so|as|not|and|up from|down from|we|occasionally)\b| [-–—] |: | \("
 )
 _OTHER = pattern(rf"(?:(?:my|our) ((?:\w+ )?(?:{KIN}))\b,? ?)?((?-i:[A-Z][^\W\d]+(?: [A-Z][^\W\d]+)?))?,? ?(?=[a-z])")
 _NAME = (

@@ -30,14 +30,12 @@ _MACHINE = re.compile(
     re.VERBOSE,
 )
 _HANDS_OVER = pattern(
-    r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase|(?:edit|fix|check|review|improve|polish"
-    r"|reply to"
-    r"|respond to) (?:this|the following)|(?:here(?:'s| is)|this is|got|received) (?:an?|the|this|my|his|her|their) "
+    r"\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase"
+    r"|(?:edit|fix|check|review|improve|polish|reply to|respond to) (?:this|the following)"
+    r"|(?:here(?:'s| is)|this is|got|received) (?:an?|the|this|my|his|her|their) "
     r"(?:\w+ ){0,2}(?:e-?mail|message|letter|article|text|story|essay|poem|review|post|transcript|draft|ticket)"
-    r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s|$)"
-    r"|^(?:please |can you |could you )?(?:translate|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this"
-    r"|the following)"
-    r"[^:.?!\n]{0,60}[.?]?\s{0,9}$"
+    r"|wrote|writes|says|forwarded message)\b[^:.?!\n]{0,80}:(?=\s|$)|^(?:please |can you |could you )?(?:translate"
+    r"|summari[sz]e|proofread|rewrite|rephrase|paraphrase) (?:this|the following)[^:.?!\n]{0,60}[.?]?\s{0,9}$"
 )
 _END = re.compile(r"""[.!?…]{1,9}["'”’)]{0,3}(?=\s|$)|[。！？؟।]""")
 _ABBREVIATIONS = wordset("mr mrs ms dr prof st vs e.g i.e approx inc ltd jr sr a.m p.m u.s mt dept z.b")

@@ -1,6 +1,7 @@
 """Makes claims from a statement that is known to be worth keeping."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from lorelog.times import moment_us
@@ -27,16 +28,16 @@ def describe(text: str, *, subject: str, said: datetime) -> list[Claim]:
     # With two clauses, replacing the one would retire the other too.
     found = facts_of(text[:start], text[start:], instruction) if len(spans) == 1 else []
     own = subject.lower() + ": "
-    found = [Fact(f.attribute.removeprefix(own), f.value, f.single_valued, f.retracts) for f in found]
+    found = [replace(fact, attribute=fact.attribute.removeprefix(own)) for fact in found]
     # Here the first claim applies first, so none of the others may withdraw it.
-    found[1:] = [
-        f
-        for f in found[1:]
-        if f.attribute != found[0].attribute or not set(f.value.split()) <= set(found[0].value.split())
-    ]
+    found[1:] = [fact for fact in found[1:] if not _withdraws(fact, found[0])]
     made = claims(text, found, subject=subject, said=said, instruction=instruction)
     made[0].text = resolve(text, said).text
     return made
+
+
+def _withdraws(retraction: Fact, fact: Fact) -> bool:
+    return retraction.attribute == fact.attribute and set(retraction.value.split()) <= set(fact.value.split())
 
 
 def facts_of(opener: str, clause: str, instruction: bool) -> list[Fact]:

@@ -25,8 +25,7 @@ _FORMS = [
         rf"{_THING} (?:has )?(?P<move>changed)\W+it is (?P<value>.+)",
         r"(?P<value>(?-i:[A-Z])\w+(?: (?-i:[A-Z])\w+)?) is (?P<whose>my|our) (?P<thing>[\w ]{2,30})$",
         rf"{_THING} (?:is|(?P<plural>are)|will be|(?P<verb>costs?|starts?|runs? on|listens? on|expires?|ends?|meets?"
-        r"|lives in"
-        r"|takes?|needs?|requires?|opens?|closes?)) (?P<value>.+)",
+        r"|lives in|takes?|needs?|requires?|opens?|closes?)) (?P<value>.+)",
         rf"{_THING} (?:has|have) (?P<value>{NUMBER}) (?P<unit>\w+(?: \w+)?)$",
         r"(?:i|we) have (?P<whose>an?) (?P<thing>(?:\w+ ){0,2}(?:budget|limit|salary|goal)) of (?P<value>.+)",
     )

@@ -15,11 +15,18 @@ def pattern(source: str) -> re.Pattern[str]:
 
 
 WORD = re.compile(r"[$€£#]?\w+(?:[-'.,:/@+]\w+)*[%+#]*")
+FUNCTION_WORDS = wordset(
+    "a about after again all also am an and any are as at be because been before being both but by can could d did do "
+    "does doing each for from had has have having he her here hers herself him himself his how i if in into is it its "
+    "just ll m me more most my myself of on or other our ours out over re s she should so some such t than that the "
+    "their theirs them themselves then there these they this those through to too up us ve very was we were what when "
+    "where which while who whom why will with would you your yours"
+)
+"""Too common to tell texts apart. The index leaves them out, so a change here needs a new version of its analyser."""
 KIN = (
-    "wife|husband|partner|spouse|girlfriend|boyfriend|fianc[eé]e?|mother|mom|mum|father|dad|parents|sister|brother|son"
-    "|daughter|kids?|child|children|baby|grand\\w+|aunt|uncle|cousin|niece|nephew|friend|roommate|neighbou?r|boss"
-    "|manager"
-    "|landlord|doctor|colleague|coworker|dog|puppy|cat|kitten"
+    "wife|husband|partner|spouse|girlfriend|boyfriend|fianc[eé]e?|mother|mom|mum|father|dad|parents|sister|brother"
+    "|son|daughter|kids?|child|children|baby|grand\\w+|aunt|uncle|cousin|niece|nephew|friend|roommate|neighbou?r|boss"
+    "|manager|landlord|doctor|colleague|coworker|dog|puppy|cat|kitten"
 )
 ADVERBS = wordset(
     "absolutely actually again already also always currently definitely even eventually finally generally genuinely "
@@ -31,9 +38,8 @@ PAST = wordset(
     "ate became began bet bit blew bought broke brought built came caught chose cut dealt did drank drew drove dug fed "
     "fell felt flew forgot fought found froze gave got grew had heard held hid hit hung hurt kept knew learnt led left "
     "lent lost made meant met paid put quit ran rang read rebuilt rewrote rode said sang sat saw sent set shot shut "
-    "slept "
-    "sold spent split spoke stole stood stuck swam taught thought threw told took tore understood was went were woke "
-    "won wore wrote been done gone seen taken"
+    "slept sold spent split spoke stole stood stuck swam taught thought threw told took tore understood was went were "
+    "woke won wore wrote been done gone seen taken"
 )
 _SMALL = wordset("a an the my our some any to of is are am be it that this so very much quite at all too as well")
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen".split()  # noqa: SIM905

@@ -9,7 +9,7 @@ from lorelog.v1.scores_pb2 import Score
 from lorelog_compactor.evaluators.grounding import Ungrounded
 from lorelog_compactor.evaluators.questions import Label, named
 from lorelog_compactor.evaluators.window import Window, is_identifier, texts, tokens, verdict
-from lorelog_compactor.words import terms
+from lorelog_compactor.terms import terms
 
 FLAG_BELOW = 0.72
 

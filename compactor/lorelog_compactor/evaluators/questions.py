@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from lorelog.v1.scores_pb2 import Score
 from lorelog_compactor.evaluators.window import Window, is_identifier, tokens, verdict
+from lorelog_compactor.prose import sentences
+from lorelog_compactor.terms import COMMON, stem, terms, words
 from lorelog_compactor.tool_use import name_words
 from lorelog_compactor.transcript import Entry
-from lorelog_compactor.words import COMMON, sentences, stem, terms, words
 
 Label = frozenset[str]
 """What a piece of information is called, as in "order number"."""

@@ -20,11 +20,9 @@ _TOLD = pattern(
 _MASKED = pattern(r"(?:\S+ ){1,5}\[secret\]\W*$")
 _TAKEN_FOR_GRANTED = pattern(
     rf"\b(?:my|our) (?:(?:\w+ )?(?:{KIN}),? (?-i:[A-Z])|(?:\w+ ){{1,2}}(?:allergy|intolerance)"
-    r"|(?:[\w'-]+,? ){0,5}[$€£]?\d)"
-    r"|\bthe (?:new|increased|updated|reduced|revised|extended|recent|adjusted) (?:[\w'-]+ ){0,5}[$€£]?\d"
-    r"|\bthe (?:[\w'-]+ ){0,4}[\d.]+%"
-    r"|\b(?:the|my|our|it) (?:[\w'-]+ ){0,4}(?:is|was|got|been|it's) (?:rescheduled|moved|extended|shortened|raised"
-    r"|cut|\w+creased) to"
+    r"|(?:[\w'-]+,? ){0,5}[$€£]?\d)|\bthe (?:new|increased|updated|reduced|revised|extended|recent"
+    r"|adjusted) (?:[\w'-]+ ){0,5}[$€£]?\d|\bthe (?:[\w'-]+ ){0,4}[\d.]+%|\b(?:the|my|our|it) (?:[\w'-]+ ){0,4}(?:is"
+    r"|was|got|been|it's) (?:rescheduled|moved|extended|shortened|raised|cut|\w+creased) to"
 )
 _OWN_DETAIL = pattern(
     r"(?:(?:can|could) you )?(?:please )?(?:update|change|set) my "

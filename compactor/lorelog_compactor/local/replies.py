@@ -41,11 +41,10 @@ _NO_ANSWER = pattern(
 )
 _PREPOSITION = pattern(r"(?:it(?:'s| is) )?(?:(?:in|at|from|for|just) )?")
 _TAKES_BACK = pattern(
-    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please|never ?mind)\W+)*(?:(?:scratch|scrap|strike|forget|disregard"
-    r"|ignore) (?:that"
-    r"|what i just said)"
-    r"|i take that back|(?:i was )?just (?:kidding|joking)|i was (?:kidding|joking)|that(?:'s| is) (?:no longer true"
-    r"|not true any ?more)|(?<=mind, )that(?:'s| is| was) (?:not true|wrong))\s*(?:[.,!;:–—-]|$)"
+    r"\W*(?:(?:actually|no|oh|wait|sorry|oops|please|never ?mind)\W+)*(?:(?:scratch|scrap|strike|forget"
+    r"|disregard|ignore) (?:that|what i just said)|i take that back|(?:i was )?just (?:kidding|joking)"
+    r"|i was (?:kidding|joking)|that(?:'s| is) (?:no longer true|not true any ?more)"
+    r"|(?<=mind, )that(?:'s| is| was) (?:not true|wrong))\s*(?:[.,!;:–—-]|$)"
 )
 _CORRECTS = pattern(
     r"\W*(?:(?:actually|no|oh|wait|sorry|oops|correction|typo|my bad|scratch that)\W+)*"
@@ -61,8 +60,7 @@ _NOT_THAT = pattern(
 )
 _BARE = pattern(
     r"(?:\*|\W*(?!no\W+\d)(?:(?:actually|no|oh|wait|sorry|oops|correction|typo)[\s,:.!-]+)+(?=[$€£]?\d"
-    r"|[a-z]{3,6}day\b))"
-    r"(?P<value>[$€£]?\w[\w:,.]*)(?P<wrong>)[.!]?$"
+    r"|[a-z]{3,6}day\b))(?P<value>[$€£]?\w[\w:,.]*)(?P<wrong>)[.!]?$"
 )
 _OFFERS_HELP = pattern(r"\b(?:anything else|what else|(?:can|may) i (?:help|assist)|is that (?:right|correct))\b")
 _DAY = pattern(rf"\b(?:{'|'.join(WEEKDAYS)}|(?:{'|'.join(MONTHS)}) \d\d?(?:st|nd|rd|th)?)\b")

@@ -10,11 +10,12 @@ from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, Claim
 from lorelog_common.language.mood import Mood, mood
 from lorelog_common.language.person import display_name
 from lorelog_compactor.checks import source
+from lorelog_compactor.prose import sentences, shorten
 from lorelog_compactor.tasks.segments import Task, is_request, substance
 from lorelog_compactor.tasks.skills import commands
+from lorelog_compactor.terms import terms, words
 from lorelog_compactor.tool_use import Use, gives_up, name_words
 from lorelog_compactor.transcript import Entry
-from lorelog_compactor.words import sentences, shorten, terms, words
 
 _READ_CHARS = 4000
 _OPENING = re.compile(
@@ -146,8 +147,8 @@ def _actions(uses: Sequence[Use], user: str, prompt: Phrases) -> str:
     for use in done:
         if use.kind == "action":
             values = _target(use, user) or _remark(use, prompt)
-            earlier = targets.get(use.call.name)
-            targets[use.call.name] = [*earlier, *values[:1]] if earlier else values
+            earlier = targets.setdefault(use.call.name, [])
+            earlier += values[:1] if earlier else values
     files = [re.split(r"[/\\]", use.path)[-1] for use in done if use.kind == "edit"]
     ran = [command for use in done for command in commands(use)]
     told = [f"{tool} ({_some(values)})" if values else tool for tool, values in list(targets.items())[:5]]

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from lorelog_common.language.mood import Mood, mood, opening
+from lorelog_compactor.prose import sentences
+from lorelog_compactor.terms import terms
 from lorelog_compactor.tool_use import Use, pair
 from lorelog_compactor.transcript import Entry
-from lorelog_compactor.words import sentences, terms
 
 _PAUSE = timedelta(minutes=30)
 _REQUEST = re.compile(

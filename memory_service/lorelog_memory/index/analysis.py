@@ -5,6 +5,7 @@ import unicodedata
 
 import Stemmer
 
+from lorelog_common.language.words import FUNCTION_WORDS, wordset
 from lorelog_memory import caches
 
 VERSION = 1
@@ -13,15 +14,12 @@ VERSION = 1
 MAX_CHARACTERS = 20_000
 _LONGEST_TERM = 48
 
-_STOP_WORDS = """
-    a about after again all also am an and any are as at be because been before being between both but by can could d
-    did do does doing during each for from had has have having he her here hers herself him himself his how i if in into
-    is it its itself just ll m me more most my myself of on or other our ours out over re s she should so some such t
-    than that the their theirs them themselves then there these they this those through to too up us ve very was we
-    were what when where which while who whom whose why will with would you your yours
-    的 了 是 我 你 吗 呢 什 么 什么 です ます すか いま てい して した まし ませ せん でし って んで
-"""
-STOP_WORDS = frozenset([*_STOP_WORDS.split(), *map(chr, range(0x3041, 0x3097))])
+STOP_WORDS = (
+    FUNCTION_WORDS
+    | wordset("between during itself whose")
+    | wordset("的 了 是 我 你 吗 呢 什 么 什么 です ます すか いま てい して した まし ませ せん でし って んで")
+    | frozenset(map(chr, range(0x3041, 0x3097)))
+)
 """Also each hiragana by itself, which is a particle or an ending."""
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or endings that join the word.

@@ -8,7 +8,6 @@ from functools import partial
 from lorelog.errors import UnavailableError
 from lorelog_common.logs import get_logger
 from lorelog_common.tasks import in_background
-from lorelog_memory import caches
 from lorelog_memory.embedding.guarded import GuardedEmbedder
 from lorelog_memory.index.base import Mark, MemoryIndex
 from lorelog_memory.index.indexer import Indexer
@@ -19,7 +18,6 @@ log = get_logger(__name__)
 _PAGE = 1000
 _TICK = 1.0
 _LONGEST_PAUSE = 15.0
-_CACHED_FOR = 600.0
 
 
 class Upkeep:
@@ -32,7 +30,6 @@ class Upkeep:
             partial(_repeat, self.apply_outbox, _TICK, _TICK),
             partial(_repeat, self.add_vectors, _TICK, _LONGEST_PAUSE),
             partial(_repeat, self.compare, check_every, _LONGEST_PAUSE),
-            _clear_caches,
         )
 
     async def apply_outbox(self) -> None:
@@ -69,13 +66,6 @@ class Upkeep:
             after = heads[-1].scope.id
         for stranger in marks:
             await self._index.drop(stranger)
-
-
-async def _clear_caches() -> None:
-    """A replica is not told of a `forget` that another one served."""
-    while True:
-        await asyncio.sleep(_CACHED_FOR)
-        caches.clear()
 
 
 async def _repeat(job: Callable[[], Awaitable[None]], every: float, longest_pause: float) -> None:

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lorelog.times import SECOND
 from lorelog_memory.index.base import K1, B
 from lorelog_memory.index.entries import happened, searchable
-from lorelog_memory.memory import Memory
+from lorelog_memory.memory import DAY, Memory
 from lorelog_memory.recall.candidates import Pool
 from lorelog_memory.recall.cards import Card, card
 from lorelog_memory.recall.question import Question
@@ -24,7 +23,6 @@ from lorelog_memory.recall.question import Question
 Column = NDArray[Any]
 Features = dict[str, Column]
 
-_DAY = 86_400 * SECOND
 _COMPARED = 60
 """Similarity is measured from that of the memory at this rank, as every model has a range of its own."""
 _LEAST_SPREAD = 0.2
@@ -184,7 +182,7 @@ def _time(question: Question, memories: Sequence[Memory]) -> Features:
         months = moments[:2].astype("datetime64[us]").astype("datetime64[M]").astype(int) % 12 + 1
         features["time.month"] = (months == question.month).any(axis=0)
         if question.dates:
-            (said, began, ended), (start, end) = moments / _DAY, np.array(question.dates) / _DAY
+            (said, began, ended), (start, end) = moments / DAY, np.array(question.dates) / DAY
             overlaps = (began < end) & (start < ended)
             if question.looks_back:
                 features["time.within"] = overlaps | ((start <= said) & (said < end))

@@ -1,26 +1,19 @@
 """The entry point of recall, and of keeping the index in step with the record."""
 
 import asyncio
-import importlib
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lorelog.errors import InvalidInputError, SetupError, UnavailableError
+from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog_common.clock import Clock
-from lorelog_common.component import Environment
-from lorelog_common.limits import MIB
-from lorelog_common.models import ModelSettings
 from lorelog_memory import caches
 from lorelog_memory.embedding.base import Embedder
 from lorelog_memory.embedding.guarded import GuardedEmbedder
-from lorelog_memory.embedding.local import LocalEmbedder
 from lorelog_memory.index import analysis
 from lorelog_memory.index.base import FOREVER, MemoryIndex, Search
-from lorelog_memory.index.embedded import EmbeddedIndex, delete_files
 from lorelog_memory.index.entries import clamped
 from lorelog_memory.index.indexer import Indexer, Progress
 from lorelog_memory.index.upkeep import Upkeep
@@ -28,11 +21,8 @@ from lorelog_memory.recall import packing
 from lorelog_memory.recall.candidates import Candidates, Pool, around_hits, without_index
 from lorelog_memory.recall.question import Question, named_in, read
 from lorelog_memory.recall.ranking import Hit, Ranking
-from lorelog_memory.recall.settings import SETTINGS, EmbeddingSettings, IndexSettings, WeaviateSettings
 from lorelog_memory.record.base import MemoryRecord
 from lorelog_memory.scope import Scope
-
-__all__ = ["SETTINGS", "Finder", "Found", "Hit", "Progress", "Query", "open_finder"]
 
 _WRITER_PATIENCE = 20.0
 _READER_PATIENCE = 5.0
@@ -58,7 +48,6 @@ class Query:
 @dataclass(frozen=True, slots=True)
 class Found:
     text: str
-    tokens: int
     hits: list[Hit]
     partial: bool
     """The index or the model could not be used in full."""
@@ -74,11 +63,9 @@ class Finder:
 
     async def recall(self, query: Query) -> Found:
         pool = await self.pool(query)
-        return (
-            _answer(query, pool)
-            if len(pool.memories) <= _RANKED_INLINE
-            else await asyncio.to_thread(_answer, query, pool)
-        )
+        if len(pool.memories) > _RANKED_INLINE:
+            return await asyncio.to_thread(_answer, query, pool)
+        return _answer(query, pool)
 
     async def pool(self, query: Query) -> Pool:
         """The candidates for a query, checked against the record.
@@ -121,11 +108,14 @@ class Finder:
 
     async def erase(self, scope: Scope) -> None:
         """Call it after forgetting anything of a scope. It raises `UnavailableError` unless that has left the index."""
-        self._speakers = {scopes: names for scopes, names in self._speakers.items() if scope not in scopes}
         try:
             await self._indexer.erase(scope)
         finally:
-            caches.clear()
+            self.clear_caches()
+
+    def clear_caches(self) -> None:
+        self._speakers.clear()
+        caches.clear()
 
     def reindex(self, scopes: Sequence[Scope]) -> AsyncIterator[Progress]:
         return self._indexer.rebuild(scopes)
@@ -160,54 +150,9 @@ class Finder:
 def _answer(query: Query, pool: Pool) -> Found:
     ranking = Ranking(pool)
     text, kept = packing.pack(ranking.for_packing(query.exclude, related_only=query.related_only), query.budget)
-    return Found(text, packing.tokens(text), ranking.explain(kept), pool.partial)
-
-
-@asynccontextmanager
-async def open_finder(env: Environment, record: MemoryRecord) -> AsyncIterator[Finder]:
-    async with AsyncExitStack() as stack:
-        embedder = _embedder(env)
-        stack.push_async_callback(embedder.close)
-        index = await _index(env, flavour(embedder), stack)
-        finder = Finder(record, index, embedder, env.clock)
-        stack.push_async_callback(finder.close)
-        async with finder.upkeep.running(env.settings(IndexSettings).index_check_every):
-            yield finder
+    return Found(text, ranking.explain(kept), pool.partial)
 
 
 def flavour(embedder: Embedder) -> str:
     """What an index was built with."""
     return f"{embedder.model_id} analyser {analysis.VERSION}"
-
-
-def _embedder(env: Environment) -> Embedder:
-    settings = env.settings(EmbeddingSettings)
-    if bool(settings.embedding_url) != bool(settings.embedding_model):
-        raise SetupError("set both --embedding-url and --embedding-model, or neither")
-    if not settings.embedding_url:
-        return LocalEmbedder(env.settings(ModelSettings))
-    from lorelog_common.openai_api import OpenAIApi
-    from lorelog_memory.embedding.remote import RemoteEmbedder
-
-    api = OpenAIApi(settings.embedding_url, settings.embedding_api_key, timeout=30)
-    return RemoteEmbedder(api, settings.embedding_model)
-
-
-async def _index(env: Environment, built_with: str, stack: AsyncExitStack) -> MemoryIndex:
-    settings = env.settings(WeaviateSettings)
-    if not settings.weaviate:
-        cache_bytes = env.settings(IndexSettings).index_cache_mib * MIB
-        embedded = await asyncio.to_thread(EmbeddedIndex, env.folder, built_with, cache_bytes)
-        stack.push_async_callback(embedded.close)
-        return embedded
-    try:
-        await asyncio.to_thread(importlib.import_module, "weaviate")  # It takes a second.
-        from lorelog_memory.index.weaviate.index import WeaviateIndex
-    except ModuleNotFoundError as error:
-        raise SetupError(f"--weaviate needs {error.name}: install lorelog's `cluster` extra") from None
-    weaviate = WeaviateIndex(settings, built_with, env.clock)
-    stack.push_async_callback(weaviate.close)
-    await weaviate.start()
-    # An embedded index from before would keep what is forgotten from now on.
-    delete_files(env.folder)
-    return weaviate

@@ -7,16 +7,17 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from lorelog_common.language.dates import MONTHS, WEEKDAYS
+from lorelog_common.language.words import wordset
 from lorelog_memory import caches
 from lorelog_memory.index.analysis import stem, words
 from lorelog_memory.index.entries import stated
 from lorelog_memory.memory import Memory
 from lorelog_memory.recall.cards import card
 
-_FILLER = "a actually also an definitely indeed just lot much quite really so still the too totally very"
-_FILLER_WORDS = frozenset(_FILLER.split())
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
-_WEEKDAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+_FILLER = wordset("a actually also an definitely indeed just lot much quite really so still the too totally very")
+_MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
+_WEEKDAY = "|".join(WEEKDAYS)
 _AMOUNT = r"\d+(?:[.,]\d+)*"
 _FIGURE = re.compile(
     rf"(?P<money>[$€£¥]\s?{_AMOUNT}|{_AMOUNT}\s?(?:[$€£¥]|dollars|euros|pounds|USD|EUR|GBP))"
@@ -45,7 +46,7 @@ class _Values(NamedTuple):
 def gist(text: str) -> str:
     """Equal for texts that differ only in case, punctuation, endings, articles and emphasis."""
     signs = re.findall(r"[$€£¥%<>=+]|-(?=\d)", text)
-    return " ".join([*(stem(word) for word in words(text) if word not in _FILLER_WORDS), *signs]) or text
+    return " ".join([*(stem(word) for word in words(text) if word not in _FILLER), *signs]) or text
 
 
 @caches.by_text

@@ -22,6 +22,8 @@ HUB = 1000
 NEIGHBOURS = 32
 """At most so many are read around one seed, the nearest first."""
 PAGE_BYTES = 2 << 20
+AFTER_ALL = "~"
+"""Sorts after every character of an id or path."""
 
 
 class Change(NamedTuple):

@@ -8,6 +8,7 @@ from lorelog.v1 import claims_pb2
 from lorelog.v1 import memory_pb2 as pb
 from lorelog_common.caller import Caller, Verb
 from lorelog_memory import access, agents, ledger, wire
+from lorelog_memory.memory import check_types
 from lorelog_memory.parts import Parts
 from lorelog_memory.record import Transaction
 from lorelog_memory.rules import evidence, marks
@@ -105,7 +106,7 @@ def _checked_scope(tenant: str, page: pb.MemoryPage) -> Scope:
         or not all(MEMORY_ID.fullmatch(item.memory_id) for item in page.evidence)
     ):
         raise InvalidInputError("the page is not one that ExportMemory gave")
-    agents.check_types([item.claim.type for item in page.evidence if item.kind == claims_pb2.EVIDENCE_KIND_CLAIM])
+    check_types([item.claim.type for item in page.evidence if item.kind == claims_pb2.EVIDENCE_KIND_CLAIM])
     return scope
 
 

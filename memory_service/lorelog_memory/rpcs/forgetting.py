@@ -125,12 +125,12 @@ class Forgetting:
 
             await self.parts.record.write(work)
 
-        by_scope: defaultdict[str, list[Evidence]] = defaultdict(list)
+        by_scope: defaultdict[Scope, list[Evidence]] = defaultdict(list)
         for item in evidence.live(page):
-            by_scope[item.id.partition("-")[0]].append(item)
-        for ref, items in by_scope.items():
+            by_scope[Scope.of_id(tenant, item.id)].append(item)
+        for scope, items in by_scope.items():
             for start in range(0, len(items), BATCH):
-                await erase(Scope(tenant, ref), items[start : start + BATCH])
+                await erase(scope, items[start : start + BATCH])
         return sum(map(evidence.is_shown, page))
 
     async def _erase_scope(self, scope: Scope) -> int:

@@ -6,8 +6,7 @@ from lorelog.errors import InvalidInputError, NotFoundError
 from lorelog.v1 import memory_pb2 as pb
 from lorelog_common.caller import Caller, Verb
 from lorelog_memory import access, wire
-from lorelog_memory.agents import check_types
-from lorelog_memory.memory import Memory, normal
+from lorelog_memory.memory import Memory, check_types, normal
 from lorelog_memory.parts import Parts
 from lorelog_memory.recall import packing
 from lorelog_memory.recall.finder import Query
@@ -32,6 +31,7 @@ class Reading:
         query, budget = request.query[:_QUERY_CHARACTERS].strip(), request.budget or 500
         if not query and not request.standing:
             raise InvalidInputError("the query must not be empty")
+        self.parts.announcer.make_way()
         as_of = request.as_of_us if request.HasField("as_of_us") else None
         now, exclude, reply = self.parts.clock(), set(request.exclude_ids), pb.RecallResponse()
         if request.standing:

@@ -2,11 +2,9 @@
 
 import math
 
-from lorelog.times import SECOND
 from lorelog.v1 import claims_pb2
-from lorelog_memory.memory import Memory
+from lorelog_memory.memory import DAY, Memory
 
-DAY = 86_400 * SECOND
 HALF_LIVES = {
     claims_pb2.MEMORY_TYPE_SEMANTIC: 365 * DAY,
     claims_pb2.MEMORY_TYPE_PREFERENCE: 365 * DAY,

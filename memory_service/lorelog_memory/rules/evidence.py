@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from lorelog.v1 import claims_pb2 as pb
 from lorelog.v1.claims_pb2 import Claim, Evidence
+from lorelog_common.language.facts import ANY
 from lorelog_memory.memory import normal
 from lorelog_memory.scope import Scope, digest, key_of
-
-ANY_ATTRIBUTE = "*"
 
 
 def is_sweeping(claim: Claim) -> bool:
     """Whether it is a retraction that reaches into every key."""
-    return claim.retracts and claim.attribute == ANY_ATTRIBUTE
+    return claim.retracts and claim.attribute == ANY
 
 
 def sweeping_key(scope: Scope) -> str:

@@ -11,7 +11,7 @@ from lorelog.v1.memory_pb2 import Statement
 from lorelog_common.language import describe
 from lorelog_common.limits import Limits
 from lorelog_common.masking import mask
-from lorelog_memory.rules.decay import HALF_LIVES
+from lorelog_memory.memory import check_types
 
 TEXT_BYTES, STEPS_BYTES = 32 << 10, 256 << 10
 _EARLIEST, _LATEST = (moment_us(datetime(year, 1, 1, tzinfo=UTC)) for year in (1000, 9000))
@@ -31,8 +31,8 @@ def check(statement: Statement, limits: Limits) -> None:
     ):
         if len(text.encode()) > most:
             raise LimitError(f"a statement's {name} is longer than the limit of {most:,} bytes")
-    if statement.type and statement.type not in HALF_LIVES:
-        raise InvalidInputError(f"{statement.type} is not a type of memory")
+    if statement.type:
+        check_types([statement.type])
     if statement.HasField("skill") and not SKILL_NAME.fullmatch(skill.name):
         raise InvalidInputError(
             f"{skill.name[:80]!r} is not a skill's name: use 1 to 64 of a-z, 0-9 and single inner hyphens"
@@ -73,4 +73,9 @@ def claims_of(statement: Statement, subject: str, said_us: int) -> list[Claim]:
 
 def is_repeat(old: Claim, new: Claim) -> bool:
     """Whether two statements with one id say the same. When they were said does not count."""
-    return (old.source.quote, old.skill, old.type, old.heading) == (new.source.quote, new.skill, new.type, new.heading)
+
+    def given(claim: Claim) -> tuple[object, ...]:
+        stated = (claim.attribute, claim.value) if claim.exact_value else None
+        return claim.source.quote, claim.skill, claim.type, claim.heading, stated
+
+    return given(old) == given(new)

@@ -11,7 +11,7 @@ from lorelog import exactjson
 from lorelog.errors import InvalidInputError, LimitError, PermissionDeniedError
 from lorelog.v1.store_pb2 import StoredValue
 from lorelog_common.limits import Limits
-from lorelog_memory.record import Value
+from lorelog_memory.record.base import AFTER_ALL, Value
 from lorelog_memory.scope import Scope, tenant_prefix
 
 NAME_BYTES = 3000
@@ -44,7 +44,7 @@ def past_own_values(tenant: str, namespace: Sequence[str]) -> str:
 
 
 def past_all_values(tenant: str, namespace: Sequence[str]) -> str:
-    return prefix(tenant, namespace) + "~"
+    return prefix(tenant, namespace) + AFTER_ALL
 
 
 def sent(value: Value) -> StoredValue:

@@ -16,7 +16,7 @@ _SESSIONS_AT_ONCE = 5000
 
 @dataclass
 class _Tally:
-    sessions: list[str] = field(default_factory=list)
+    sessions: set[str] = field(default_factory=set)
     claims: int = 0
     values: int = 0
     notes: int = 0
@@ -46,7 +46,7 @@ async def forget(rpc: Rpc, request: memory_pb2.ForgetRequest) -> Forgotten:
                 session_id=session.id, incarnation=session.incarnation, forks=request.forks or bool(request.user)
             )
             reply = await call_slow(rpc, erase, session_pb2.EraseSessionResponse)
-            tally.sessions += [erased.id for erased in reply.sessions]
+            tally.sessions.update(erased.id for erased in reply.sessions)
             tally.within_us = max(tally.within_us, reply.bytes_gone_within_us)
     within = timedelta(microseconds=tally.within_us)
     return Forgotten(sorted(tally.sessions), tally.claims, tally.values, tally.notes, within, tally.unreached)

@@ -16,7 +16,7 @@ import httpx
 from weaviate.proto.v1 import batch_delete_pb2, batch_pb2, weaviate_pb2_grpc
 
 from lorelog.errors import SetupError, UnavailableError
-from lorelog_memory.recall.settings import WeaviateSettings
+from lorelog_memory.settings import WeaviateSettings
 
 _WRITE_FACTOR = 10
 """A write may take so many times as long as a search."""

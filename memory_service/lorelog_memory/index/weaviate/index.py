@@ -12,7 +12,7 @@ from lorelog_memory.index.base import Entry, Hits, Mark, Search
 from lorelog_memory.index.weaviate import layout, schema
 from lorelog_memory.index.weaviate.connection import Connection, MisconfiguredError, MissingError, OutageError
 from lorelog_memory.index.weaviate.ledger import Ledger
-from lorelog_memory.recall.settings import WeaviateSettings
+from lorelog_memory.settings import WeaviateSettings
 
 T = TypeVar("T")
 log = get_logger(__name__)

@@ -16,12 +16,11 @@ import numpy as np
 from weaviate.proto.v1 import base_pb2, batch_pb2, search_get_pb2
 
 from lorelog.errors import SetupError
-from lorelog.times import SECOND
 from lorelog_memory.embedding.base import Vector
 from lorelog_memory.index.base import FOREVER, K1, B, Entry, Mark, Search
+from lorelog_memory.memory import DAY
 
 FORMAT = 1
-_DAY = 86_400 * SECOND
 _Filters: Any = base_pb2.Filters
 
 
@@ -106,9 +105,9 @@ def entry_object(collection: str, scope: str, entry: Entry) -> Any:
         "type": entry.type,
         "since": entry.current.start,
         "until": entry.current.end,
-        "saidDay": entry.said_at // _DAY,
-        "firstDay": entry.happened.start // _DAY,
-        "lastDay": (entry.happened.end - 1) // _DAY,
+        "saidDay": entry.said_at // DAY,
+        "firstDay": entry.happened.start // DAY,
+        "lastDay": (entry.happened.end - 1) // DAY,
     }
     return new_object(collection, scope, entry.id, values, entry.vector)
 
@@ -166,7 +165,7 @@ def searches(collection: str, scope: str, search: Search) -> dict[str, Any]:
     if near:
         requests["vector"] = ask(**near)
     if search.dates:
-        first, last = search.dates.start // _DAY, (search.dates.end - 1) // _DAY
+        first, last = search.dates.start // DAY, (search.dates.end - 1) // DAY
         said, happened = (
             _join("AND", _compare(opens, "LESS_THAN_EQUAL", last), _compare(closes, "GREATER_THAN_EQUAL", first))
             for opens, closes in (("saidDay", "saidDay"), ("firstDay", "lastDay"))

@@ -11,7 +11,7 @@ from lorelog_memory.index.base import Mark
 from lorelog_memory.index.weaviate import layout
 from lorelog_memory.index.weaviate.connection import Connection, MissingError
 from lorelog_memory.index.weaviate.schema import PROBE
-from lorelog_memory.recall.settings import WeaviateSettings
+from lorelog_memory.settings import WeaviateSettings
 
 _PAGE = 2000
 _TENANTS_PER_CALL = 100
@@ -57,10 +57,8 @@ class Ledger:
             await self._weaviate.put([layout.use_object(self._names, scope, at) for scope, at in lately])
         tenants = await self._weaviate.rest("GET", self._tenants) or ()
         # One that is seen for the first time may be in use by a replica that has not said so yet.
-        before, self._awake = (
-            self._awake,
-            {each["name"] for each in tenants if each["activityStatus"] in ("HOT", "ACTIVE")},
-        )
+        before = self._awake
+        self._awake = {each["name"] for each in tenants if each["activityStatus"] in ("HOT", "ACTIVE")}
         used = {
             line["scope"].text_value: line["used"].int_value async for line in self._lines() if line["used"].int_value
         }

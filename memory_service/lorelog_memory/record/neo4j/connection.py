@@ -43,10 +43,8 @@ def _driver(settings: Neo4jSettings) -> neo4j.AsyncDriver:
         raise SetupError("--neo4j must be a Bolt URL, such as bolt://host:7687 or neo4j+s://host")
     try:
         if settings.neo4j_tls_ca:
-            url, tls = (
-                url.replace("+s://", "://", 1),
-                {"ssl_context": create_default_context(cafile=settings.neo4j_tls_ca)},
-            )
+            url = url.replace("+s://", "://", 1)
+            tls["ssl_context"] = create_default_context(cafile=settings.neo4j_tls_ca)
         return neo4j.AsyncGraphDatabase.driver(
             url,
             auth=(settings.neo4j_user, settings.neo4j_password),

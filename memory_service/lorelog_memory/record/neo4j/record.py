@@ -9,10 +9,10 @@ from lorelog.v1.claims_pb2 import Evidence, Mark, MemoryType
 from lorelog_common.tasks import in_background
 from lorelog_memory.memory import Memory, entity_key, time_order, unpack
 from lorelog_memory.record import base
-from lorelog_memory.record.base import Changes, Gathered, Head, Revision, Selection, Transaction, Value
+from lorelog_memory.record.base import AFTER_ALL, Changes, Gathered, Head, Revision, Selection, Transaction, Value
 from lorelog_memory.record.neo4j import schema
 from lorelog_memory.record.neo4j.connection import Connection, Statements
-from lorelog_memory.record.neo4j.schema import AFTER_ALL, HEAD
+from lorelog_memory.record.neo4j.schema import HEAD
 from lorelog_memory.record.neo4j.transaction import Neo4jTransaction, head_of, read_head, read_marks, scan, stored
 from lorelog_memory.scope import Scope, tenant_prefix
 from lorelog_memory.settings import Neo4jSettings

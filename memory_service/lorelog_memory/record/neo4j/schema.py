@@ -26,8 +26,6 @@ _INDEXED = {
 }
 
 HEAD = "[s.tenant, s.ref, s.name, s.epoch, s.position, s.indexed, s.memories]"
-AFTER_ALL = "~"
-"""Sorts after every character of an id or path."""
 
 
 async def prepare(connection: Connection) -> None:

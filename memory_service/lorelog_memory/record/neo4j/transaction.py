@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from lorelog.v1.claims_pb2 import Evidence, Mark
 from lorelog_memory.memory import Memory, entity_key, unpack
-from lorelog_memory.record.base import Edit, Head, Revision
+from lorelog_memory.record.base import AFTER_ALL, Edit, Head, Revision
 from lorelog_memory.record.neo4j import schema
 from lorelog_memory.record.neo4j.connection import Connection, Statements
-from lorelog_memory.record.neo4j.schema import AFTER_ALL, HEAD
+from lorelog_memory.record.neo4j.schema import HEAD
 from lorelog_memory.rules.evidence import is_shown
 from lorelog_memory.scope import Scope
 

@@ -17,9 +17,19 @@ from lorelog.v1.claims_pb2 import Evidence, Mark, MemoryType
 from lorelog_common import sqlite
 from lorelog_memory.memory import Memory, entity_key, time_order, unpack
 from lorelog_memory.record import base
-from lorelog_memory.record.base import Changes, Gathered, Head, Revision, Selection, Shelf, Transaction, Value
+from lorelog_memory.record.base import (
+    AFTER_ALL,
+    Changes,
+    Gathered,
+    Head,
+    Revision,
+    Selection,
+    Shelf,
+    Transaction,
+    Value,
+)
 from lorelog_memory.record.sqlite import schema
-from lorelog_memory.record.sqlite.schema import AFTER_ALL, EACH, HEAD, IN_SCOPE, VALUE
+from lorelog_memory.record.sqlite.schema import EACH, HEAD, IN_SCOPE, VALUE
 from lorelog_memory.record.sqlite.transaction import SqliteTransaction
 from lorelog_memory.scope import Scope, tenant_prefix
 
@@ -134,8 +144,12 @@ class SqliteRecord:
 
     async def select(self, scope: Scope, selection: Selection, limit: int, before: str = "") -> list[Memory]:
         tests = [IN_SCOPE, "said >= :first AND said < :last"]
-        tests += [selection.shelf.value] if selection.shelf != Shelf.ALL else [] if selection.history else ["current"]
-        tests += [f"type IN {EACH}"] if selection.types else []
+        if selection.shelf != Shelf.ALL:
+            tests.append(selection.shelf.value)
+        elif not selection.history:
+            tests.append("current")
+        if selection.types:
+            tests.append(f"type IN {EACH}")
         sql = f"""SELECT data FROM memories INDEXED BY memories_{selection.shelf.value}
             WHERE {" AND ".join(tests)} ORDER BY said DESC LIMIT :limit"""
         first, last = time_order(selection.said_from_us), min(time_order(selection.said_until_us), before or AFTER_ALL)

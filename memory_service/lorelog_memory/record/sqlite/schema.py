@@ -69,8 +69,6 @@ IN_SCOPE = "scope = (SELECT no FROM scopes WHERE id = :scope)"
 EACH = "(SELECT value FROM json_each(:each))"
 VALUE = "SELECT path, json, user, owner, created_us, updated_us, expires_us FROM store"
 HEAD = "SELECT tenant, ref, name, epoch, position, indexed_to, memories FROM scopes"
-AFTER_ALL = "~"
-"""Sorts after every character of an id or path."""
 
 
 def column(db: sqlite3.Connection, sql: str, scope: Scope, each: Iterable[object] = (), **values: object) -> list[Any]:

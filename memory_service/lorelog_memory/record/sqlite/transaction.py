@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from lorelog.v1.claims_pb2 import Evidence, Mark
 from lorelog_memory.memory import Memory, pack, unpack
-from lorelog_memory.record.base import Edit, Head, Revision
+from lorelog_memory.record.base import AFTER_ALL, Edit, Head, Revision
 from lorelog_memory.record.sqlite import schema
-from lorelog_memory.record.sqlite.schema import AFTER_ALL, EACH, IN_SCOPE, column
+from lorelog_memory.record.sqlite.schema import EACH, IN_SCOPE, column
 from lorelog_memory.scope import Scope
 
 _IN_A_THREAD = 200
