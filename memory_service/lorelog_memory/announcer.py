@@ -17,8 +17,11 @@ from lorelog_memory import observing, wire
 from lorelog_memory.record import MemoryRecord
 from lorelog_memory.scope import Scope
 
-_SCOPES, _REVISIONS, _BATCH = 100, 100, 500
+_SCOPES, _REVISIONS, _BATCH = 100, 20, 100
 _GATHER, _POLL = 0.25, 2.0
+_REST = 4
+"""While there are recalls, each batch of a backlog is followed by a rest so many times as long as it took."""
+_LONGEST_REST = 0.25
 
 log = get_logger(__name__)
 
@@ -28,9 +31,14 @@ class Announcer:
         self._record, self._topic, self._clock = record, topic, clock
         self._woken = asyncio.Event()
         self._publishing = asyncio.Lock()
+        self._others_wait = False
 
     def wake(self) -> None:
         self._woken.set()
+
+    def make_way(self) -> None:
+        """Somebody waits for an answer, and nobody does for a change."""
+        self._others_wait = True
 
     async def run(self) -> None:
         failing = False
@@ -65,9 +73,14 @@ class Announcer:
             for revision in await self._record.revisions(scope, _REVISIONS)
             for position, (kind, memory_id) in enumerate(revision.changes, revision.first)
         ]
+        loop = asyncio.get_running_loop()
         for start in range(0, len(changes), _BATCH):
+            began = loop.time()
             async with self._publishing:
                 await self._topic.publish(await self._filled(scope, changes[start : start + _BATCH]))
+            if self._others_wait and start + _BATCH < len(changes):
+                self._others_wait = False
+                await asyncio.sleep(min(_REST * (loop.time() - began), _LONGEST_REST))
         if changes:
             await self._record.drop_revisions(scope, changes[-1].position)
             observing.announced(changes)

@@ -1,5 +1,7 @@
 """The consumer of extracted records, and the topic of changes."""
 
+import asyncio
+
 import lorelog
 from lorelog.v1 import changes_pb2, events_pb2
 from lorelog.v1.topics_pb2 import DeadLetter
@@ -59,3 +61,12 @@ async def test_changes_tell_of_each_memory_in_order_and_wait_out_an_outage(eithe
     assert kinds == ["ADDED", "UPDATED", "SUPERSEDED", "ADDED", "FORGOTTEN", "ADDED"]
     assert [(change.position, change.user) for change in changes] == [(n, "ana") for n in range(1, 7)]
     assert [list(memories.values()) for memories in mirror(changes + changes[:3]).values()] == [["Ana lives in Porto"]]
+
+
+async def test_a_backlog_of_changes_is_published_whole_and_in_order_while_there_are_recalls(embedded):
+    claims = [claim(f"Ana owns stamp {n}", seq=n + 1) for n in range(250)]
+    await embedded.deliver(extracted("stamps", *claims, span=(1, 250)))
+    changes, *_ = await asyncio.gather(
+        embedded.changes(), *(embedded.client.recall("stamps", user="ana") for _ in range(5))
+    )
+    assert list(dict.fromkeys(change.position for change in changes)) == list(range(1, 251))
