@@ -1,18 +1,30 @@
 import copy
 import io
 import json
+import zipfile
 
-from hypothesis import given, settings
+import pytest
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from importers.samples import CHAT, CHATGPT, CLAUDE_AI, REWOUND, lines, read
-from lorelog_app.importers import Transcript, Turn
+from importers.samples import CHAT, CHATGPT, CLAUDE_AI, REWOUND, lines, read, record
+from lorelog_app.importers import Transcript, Turn, read_file
 from lorelog_app.importers.files import read_stream
 from lorelog_app.importers.plan import Held, Keyed, plan
+from support.json_values import messages, values
 
 quick = settings(max_examples=300, deadline=None, derandomize=True)
 EXPORTED = {"lorelog_session": 1, "id": "a", "messages": CHAT[:1], "details": [{"format": "openai"}], "private": []}
-SAMPLES = [CHAT, [{"messages": CHAT, "user": "u", "system": "s"}], REWOUND, [CHATGPT], [CLAUDE_AI], [EXPORTED]]
+QUEUED = record("q", "a", "assistant", "x") | {"attachment": {"type": "queued_command", "prompt": "Stop."}}
+SAMPLES = [
+    [REWOUND[0], QUEUED, QUEUED | {"uuid": "r"}],
+    CHAT,
+    [{"messages": CHAT, "user": "u", "system": "s"}],
+    REWOUND,
+    [CHATGPT],
+    [CLAUDE_AI],
+    [EXPORTED],
+]
 ODD = st.sampled_from([None, True, -1, 1e300, 10**400, "", "a", "g", "tool", "\ud83d", [], [[]], [{}], {}, {"a": 1}])
 
 
@@ -36,6 +48,37 @@ def test_no_value_in_any_field_makes_a_reader_raise(sample, data):
     for holder, key in data.draw(st.lists(st.sampled_from(list(places(sample))), min_size=1, max_size=4)):
         holder[key] = data.draw(ODD)
     assert_usable(read(lines(map(json.dumps, sample)))[0])
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_no_missing_or_null_field_makes_a_reader_raise(sample):
+    for at in range(len([*places(sample)])):
+        changed = copy.deepcopy(sample)
+        holder, key = [*places(changed)][at]
+        holder[key] = None
+        assert_usable(read(lines(map(json.dumps, changed)))[0])
+        del holder[key]
+        assert_usable(read(lines(map(json.dumps, changed)))[0])
+
+
+@quick
+@given(st.lists(messages | values, max_size=4))
+@example([{"content": [{"type": "input_text", "text": "No role and no type."}]}])
+def test_nothing_that_is_nearly_a_message_makes_a_reader_raise(found):
+    for saved in (lines(map(json.dumps, found)), json.dumps({"messages": found})):
+        assert_usable(read(saved)[0])
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_no_damaged_byte_of_a_zip_makes_reading_raise(tmp_path, method):
+    path = tmp_path / "export.zip"
+    with zipfile.ZipFile(path, "w", method) as archive:
+        archive.writestr("chat.json", json.dumps(CHAT[:2]))
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        for byte in b"\0\xff":
+            path.write_bytes(whole[:at] + bytes([byte]) + whole[at + 1 :])
+            assert_usable(item for item in read_file(path) if isinstance(item, Transcript))
 
 
 @quick

@@ -31,6 +31,8 @@ SAVED_FORMS = {
     "a line of a conversation": lines([{"messages": CHAT}]),
     "indented objects in a row": "\n".join(json.dumps(message, indent=2) for message in CHAT),
     "from Windows": "\ufeff" + lines(CHAT).replace("\n", "\r\n\r\n"),
+    "lines that end in CR": lines(CHAT).replace("\n", "\r"),
+    "indented, with CR": json.dumps(CHAT, indent=2).replace("\n", "\r"),
     "a list of conversations": json.dumps([{"messages": CHAT}]),
     "a list of lists": json.dumps([CHAT], indent=2),
     "under a key": json.dumps({"conversations": [{"messages": CHAT}]}),
@@ -43,6 +45,11 @@ def test_a_conversation_reads_the_same_however_it_was_saved(form, chunk, monkeyp
     monkeypatch.setattr(records, "_CHUNK", chunk)
     [transcript], problems = read(SAVED_FORMS[form])
     assert ([turn.message for turn in transcript.turns], problems) == (CHAT, [])
+
+
+@pytest.mark.parametrize("saved", ["", "\n", "[]"])
+def test_an_empty_file_is_reported(saved):
+    assert [problem.kind for problem in read(saved)[1]] == ["ignored"]
 
 
 def test_a_damaged_element_is_reported_by_line_and_the_rest_is_read():
@@ -93,6 +100,21 @@ def test_a_role_or_time_that_cannot_be_understood_is_reported():
     [transcript], problems = read(lines(rows))
     assert [turn.message["role"] for turn in transcript.turns] == ["user", "guest", "user"]
     assert [problem.line for problem in problems] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("time", "meant"),
+    [
+        ("20240131", datetime(2024, 1, 31, tzinfo=UTC)),
+        (20240131, None),
+        ("2024", None),
+        (12.5, None),
+        (20240131120000, None),
+    ],
+)
+def test_digits_that_are_no_unix_time_are_not_read_as_one(time, meant):
+    [transcript], problems = read(lines([CHAT[1] | {"time": time}]))
+    assert (transcript.turns[0].said_at, len(problems)) == (meant, 0 if meant else 1)
 
 
 def test_a_broken_chain_gives_every_good_record_and_names_each_fault():

@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import Any
 
 from lorelog import formats
-from lorelog.formats.view import items, mapping, string
+from lorelog.formats.view import mapping, string
 from lorelog_app.importers import harness
 from lorelog_app.importers.model import ROOT, Json, Problem, Record, Transcript, Turn, moment
 from lorelog_app.importers.trees import parents_first
@@ -114,7 +114,7 @@ def read(records: Iterable[Record], path: str) -> Iterator[Transcript | Problem]
                 yield Problem(path, line, f"a gap: its parent {parent} is missing, so it follows the record before it")
         thread.session = session or thread.session  # a resumed session starts with copies that bear the old id
         if turns := _turns(fields, line):
-            reply_id = string(fields["message"].get("id")) if fields["type"] == "assistant" else ""
+            reply_id = string(fields["message"].get("id")) if turns[0].message["role"] == "assistant" else ""
             after = thread.place(turns, reply_id, after)
         elif fields["type"] in ("user", "assistant") or "role" in mapping(fields.get("message")):
             yield Problem(path, line, "skipped: not a whole message of the user or the assistant")
@@ -146,7 +146,7 @@ def _turns(fields: Json, line: int) -> list[Turn]:
         return []
     turn = Turn({}, line, "anthropic", moment(fields.get("timestamp")))
     if role == "assistant":
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else list(items(content))
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
         reply = {"role": role, "content": blocks}
         return [replace(turn, message=reply, synthetic=message.get("model") == "<synthetic>")]
     turns = []

@@ -4,6 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -15,6 +16,12 @@ from lorelog_app.importers.records import read_records
 _SUFFIXES = frozenset({".json", ".jsonl", ".ndjson", ".zip"})
 _NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "site-packages", "__MACOSX"})
 _CONVERSATIONS = (exported, chatgpt, claude_ai)
+_UNREADABLE_MEMBER: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+"""The last is for a password."""
+with suppress(ImportError):  # some builds of Python lack it
+    from lzma import LZMAError
+
+    _UNREADABLE_MEMBER += (LZMAError,)
 
 
 def read_paths(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Item]:
@@ -55,11 +62,11 @@ def _read_archive(stream: IO[bytes], path: str) -> Iterator[Item]:
     with zipfile.ZipFile(stream) as archive:
         for name in sorted(archive.namelist()):
             member = PurePath(name)
-            if _is_wanted(member) and member.suffix != ".zip" and _NOT_SEARCHED.isdisjoint(member.parts):
+            if _is_wanted(member) and member.suffix.lower() != ".zip" and _NOT_SEARCHED.isdisjoint(member.parts):
                 try:
                     with archive.open(name) as inner:
                         yield from read_stream(inner, f"{path}/{name}")
-                except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last: a password
+                except _UNREADABLE_MEMBER as error:
                     yield Problem(f"{path}/{name}", 0, f"cannot be read: {error}", "failed")
 
 
@@ -73,9 +80,10 @@ def _read_json(records: Iterable[Record | Problem], path: str) -> Iterator[Item]
     chain: list[Record] = []
     loose: list[Record] = []
     unknown: list[int] = []
-    conversations = 0
+    conversations = problems = 0
     for record in _unwrapped(records):
         if isinstance(record, Problem):
+            problems += 1
             yield record
         elif reader := next((reader for reader in _CONVERSATIONS if reader.is_conversation(record.value)), None):
             conversations += 1
@@ -93,7 +101,7 @@ def _read_json(records: Iterable[Record | Problem], path: str) -> Iterator[Item]
     yield from messages.read_loose(loose, path)
     if conversations or chain or loose:
         yield from (Problem(path, line, "skipped: not a message or a conversation") for line in unknown)
-    elif unknown:
+    elif unknown or not problems:
         yield Problem(path, 0, "holds no messages in a shape that lorelog knows", "ignored")
 
 

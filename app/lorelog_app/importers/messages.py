@@ -20,7 +20,7 @@ def is_message(value: object) -> bool:
         return bool(fields.keys() & _BODIES)
     shape = formats.read(fields).format
     if shape == "responses":
-        return "call_id" in fields or string(fields["type"]).endswith(("reasoning", "compaction", "_call"))
+        return "call_id" in fields or string(fields.get("type")).endswith(("reasoning", "compaction", "_call"))
     return shape in ("langchain", "gemini") and bool(fields.keys() & {"content", "data", "kwargs", "parts"})
 
 

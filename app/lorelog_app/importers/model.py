@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 ROOT = -1
-_MILLISECONDS_FROM = 1e11  # as seconds this is the year 5138, and as milliseconds 1973
+_UNIX_SECONDS = (1e8, 1e10)
+"""From 1973 to 2286. Other numbers are years, durations, or dates without their hyphens."""
 
 
 class Record(NamedTuple):
@@ -106,12 +107,14 @@ Item = Transcript | Document | Problem
 def moment(value: object) -> datetime | None:
     """Reads ISO 8601, or seconds or milliseconds since 1970. A time with no zone is UTC."""
     try:
-        if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
+        if isinstance(value, str) and (len(value) <= len("YYYYMMDD") or not value.replace(".", "", 1).isdecimal()):
             read = datetime.fromisoformat(value.strip())
             read = read if read.tzinfo else read.replace(tzinfo=UTC)
             return read if 1 < read.year < 9999 else None  # the first and last years stand for "never"
-        if isinstance(value, str | int | float) and (count := float(value)) > 1:
-            return datetime.fromtimestamp(count / 1000 if count > _MILLISECONDS_FROM else count, UTC)
+        if isinstance(value, str | int | float):
+            for seconds in (float(value), float(value) / 1000):
+                if _UNIX_SECONDS[0] <= seconds < _UNIX_SECONDS[1]:
+                    return datetime.fromtimestamp(seconds, UTC)
     except (ValueError, OverflowError, OSError):
         return None
     return None

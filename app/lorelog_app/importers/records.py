@@ -43,7 +43,7 @@ def read_records(stream: IO[bytes], path: str) -> Iterator[Record | Problem]:
 
 
 def _is_json_lines(head: bytes) -> bool:
-    lines = [line for line in map(bytes.strip, head.split(b"\n", 200)[:200]) if line]
+    lines = [line for line in map(bytes.strip, head.splitlines()[:200]) if line]
     if len(lines) < 2:
         return not head.lstrip().startswith(b"[")
     whole = sum(line[0] in b"[{" and line[-1] in b"]}" for line in lines)
@@ -54,7 +54,7 @@ def _lines(head: bytes, stream: IO[bytes]) -> Iterator[_Piece]:
     number = 0
     chunk = head + stream.readline(MAX_RECORD_BYTES)
     while chunk:
-        for line in chunk.removesuffix(b"\n").split(b"\n"):
+        for line in chunk.splitlines():
             number += 1
             if len(line) >= MAX_RECORD_BYTES:
                 raise _TooLarge(number)
