@@ -98,3 +98,9 @@ def test_no_json_makes_reading_raise(message):
         texts = [view.text, view.speaker, view.reasoning, *view.other]
         texts += [text for call in view.calls for text in call[:2]] + [text for r in view.results for text in r[:2]]
         assert all(isinstance(text, str) for text in texts)
+
+
+@pytest.mark.parametrize("key, part", [("content", {"type": "text"}), ("parts", {}), ("parts", {"thought": True})])
+def test_a_message_of_very_many_parts_is_read_in_one_pass(key, part):
+    view = read({"role": "user", key: [part | {"text": "x" * 99}] * 150_000})  # a copy for each would be a terabyte
+    assert len(view.text + view.reasoning) == 100 * 150_000 - 1

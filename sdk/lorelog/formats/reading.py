@@ -44,18 +44,22 @@ def detect(message: Json) -> str:
 
 def _content(view: View, content: object) -> None:
     """A string or a list of typed parts, as all but Gemini have it."""
-    view.say(content)
-    for part in items(content):
+    if not isinstance(content, list):
+        view.say(content)
+        return
+    said: list[object] = []
+    thoughts = []
+    for part in content:
         block = mapping(part)
         kind = string(block.get("type"))
         if isinstance(part, str):
-            view.say(part)
+            said.append(part)
         elif kind in TEXT_PARTS:
-            view.say(block.get("text"))
+            said.append(block.get("text"))
         elif kind == "refusal":
-            view.say(block.get("refusal"))
+            said.append(block.get("refusal"))
         elif kind in ("thinking", "redacted_thinking", "reasoning"):
-            view.think(block.get(kind))
+            thoughts.append(block.get(kind))
         elif kind == "tool_use":
             view.calls.append(Call(string(block.get("id")), string(block.get("name")), block.get("input", {})))
         elif kind == "tool_result":
@@ -63,6 +67,8 @@ def _content(view: View, content: object) -> None:
             view.results.append(Result(string(block.get("tool_use_id")), text, block.get("is_error") is True))
         else:
             view.other.append(kind or "unknown")
+    view.say(*said)
+    view.think(*thoughts)
 
 
 def _output(view: View, content: object) -> str:
@@ -90,7 +96,8 @@ def _openai(message: Json) -> View:
         return view
     view.speaker = name
     _content(view, message.get("content"))
-    view.say(message.get("refusal"))
+    if refusal := message.get("refusal"):
+        view.say(refusal)
     if reasoning := message.get("reasoning_content") or message.get("reasoning"):
         view.think(reasoning)
     for call in map(mapping, items(message.get("tool_calls"))):
@@ -136,6 +143,7 @@ def gemini_field(part: Json, snake: str) -> Any:
 def _gemini(message: Json) -> View:
     role = message.get("role") or "user"
     view = View.of("gemini", "user" if role_of(role) == "tool" else role, string(message.get("name")))
+    said, thoughts = [], []
     for part in map(mapping, items(message.get("parts"))):
         if call := mapping(gemini_field(part, "function_call")):
             view.calls.append(Call(string(call.get("id")), string(call.get("name")), call.get("args") or {}))
@@ -146,13 +154,15 @@ def _gemini(message: Json) -> View:
             failed = bool(response.get("error"))
             view.results.append(Result(string(answer.get("id")), text, failed, string(answer.get("name"))))
         elif part.get("thought"):
-            view.think(part.get("text"))
+            thoughts.append(part.get("text"))
         elif part.get("text") is not None:
-            view.say(part["text"])
+            said.append(part["text"])
         else:
             view.other.append(next((name for name, value in part.items() if value is not None), "unknown"))
         if gemini_field(part, "thought_signature"):
-            view.think("")
+            thoughts.append("")
+    view.say(*said)
+    view.think(*thoughts)
     return view
 
 

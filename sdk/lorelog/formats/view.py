@@ -65,16 +65,18 @@ class View:
         """Whether it may speak to a model with the system's authority."""
         return self.role == "system" and not self.unknown_role
 
-    def say(self, text: object) -> None:
-        self.text = _joined(self.text, string(text))
+    def say(self, *texts: object) -> None:
+        """Takes all of a message's parts at once, since each call copies the text so far."""
+        self.text = _joined(self.text, *texts)
 
-    def think(self, text: object) -> None:
-        self.reasoning = _joined(self.reasoning, string(text))
-        self.other.append("reasoning")
+    def think(self, *texts: object) -> None:
+        if texts:
+            self.reasoning = _joined(self.reasoning, *texts)
+            self.other.append("reasoning")
 
 
-def _joined(first: str, second: str) -> str:
-    return f"{first}\n{second}" if first and second else first or second
+def _joined(*texts: object) -> str:
+    return "\n".join([text for text in texts if text and isinstance(text, str)])
 
 
 def role_of(value: object) -> Role:
