@@ -185,3 +185,16 @@ def test_a_preview_records_nothing_and_neither_does_a_repeat():
     built = session.context(500, memories={"m1": "- Likes tea."})
     assert built.request == preview.request
     assert session.context(500, memories={"m1": "- Likes tea."}).head == built.head
+
+
+def test_the_first_answer_to_an_approval_counts_until_it_is_rolled_back():
+    session = BareSession([user("Pay."), calling("c1")])
+    [call] = session.resume().pending_calls
+    asked = session.add(pb.Event(control={"approval_request": {"call_key": call.key}}))
+    for approved in (False, True):
+        session.add(pb.Event(control={"approval": {"call_key": call.key, "approved": approved}}))
+    assert not session.resume().pending_calls[0].approved
+    assert "denied" in session.context(preview=True).text
+    session.rollback(asked)
+    assert not session.resume().pending_calls[0].HasField("approved")
+    assert "waiting for approval" in session.context(preview=True).text

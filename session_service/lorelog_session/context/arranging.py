@@ -124,10 +124,10 @@ class Arrangement:
         if outcome := self._outcome(made):
             return _for_call(pb.PLACEMENT_KIND_RESULT, made, seq=outcome.seq)
         text = wording.UNKNOWN_OUTCOME
-        if (asked := latest(history, tags.approval(made.key))) and not latest(history, tags.step(made.key)):
-            if asked.control.HasField("approval_request"):
+        if (asked := self._transcript.approval(made)) and not latest(history, tags.step(made.key)):
+            if asked.HasField("approval_request"):
                 text = wording.AWAITS_APPROVAL
-            elif not asked.control.approval.approved:
+            elif not asked.approval.approved:
                 text = wording.DENIED
         return _for_call(pb.PLACEMENT_KIND_STAND_IN, made, text=text)
 

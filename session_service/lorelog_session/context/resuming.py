@@ -9,11 +9,10 @@ from lorelog.formats.shapes.base import scrubbed
 from lorelog.formats.view import as_text
 from lorelog.v1.context_pb2 import PendingCall, ResumeRequest, ResumeResponse, StepInDoubt
 from lorelog.v1.events_pb2 import Event
-from lorelog_session import tags
 from lorelog_session.context import scanning, stale
 from lorelog_session.context.arranging import Arrangement
 from lorelog_session.context.transcript import LOOK_BACK, MadeCall, Transcript
-from lorelog_session.history import History, latest
+from lorelog_session.history import History
 from lorelog_session.kinds import WRITES
 from lorelog_session.rules import steps
 
@@ -88,9 +87,8 @@ def _pending(transcript: Transcript, made: MadeCall) -> PendingCall:
         json=json.dumps(made.call._asdict()).encode(),
         format=transcript.view(transcript.event(made.seq)).format,
     )
-    asked = latest(transcript.history, tags.approval(made.key))
-    if asked and asked.control.HasField("approval"):
-        pending.approved = asked.control.approval.approved
+    if (asked := transcript.approval(made)) and asked.HasField("approval"):
+        pending.approved = asked.approval.approved
     return pending
 
 

@@ -9,7 +9,8 @@ from lorelog import exactjson, formats
 from lorelog.formats import Call, Result, View
 from lorelog.formats.shapes import Read
 from lorelog.formats.shapes.base import scrubbed
-from lorelog.v1.events_pb2 import Event
+from lorelog.v1.events_pb2 import Control, Event
+from lorelog_session import tags
 from lorelog_session.history import History
 
 LOOK_BACK = 1000
@@ -119,6 +120,12 @@ class Transcript:
                     if self.answers(event, result, made):
                         return made
         return None
+
+    def approval(self, made: MadeCall) -> Control | None:
+        """The answer that counts for a call, which is the first, or else the request for one."""
+        controls = [event.control for event in self.history.tagged(tags.approval(made.key), visible_only=True)]
+        answers = [control for control in controls if control.HasField("approval")]
+        return (answers or controls)[-1] if controls else None
 
     def same_turn(self, earlier: Event, later: Event) -> bool:
         """Whether two replies, with no result between them, can be pieces of one turn of the model."""
