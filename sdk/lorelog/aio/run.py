@@ -14,6 +14,7 @@ from lorelog.aio.reply import Reply
 from lorelog.aio.rpc import pauses
 from lorelog.aio.writer import Handle, Turn
 from lorelog.arguments import flag, text, texts
+from lorelog.entering import needs_with
 from lorelog.errors import (
     ConflictError,
     FencedError,
@@ -143,6 +144,7 @@ class Run(ContextCalls):
         step = pb.Step(key=text(key, "a step's key"), phase=phase)
         return await self._write(json=b"" if failed else exactjson.dumps(result, "result"), step=step)
 
+    @needs_with("run.stream()", "reply")
     @asynccontextmanager
     async def stream(self) -> AsyncIterator[Reply]:
         """A reply that watchers see as it is written. It ends in exactly one message."""

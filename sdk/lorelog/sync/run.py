@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lorelog import aio, times
 from lorelog.aio.run import Stored
+from lorelog.entering import needs_with
 from lorelog.sync.bridge import blocking, entering, wait
 from lorelog.sync.context import ContextCalls
 
@@ -38,7 +39,7 @@ class Run(ContextCalls):
 
     resolve = blocking(aio.Run.resolve)
     approval = blocking(aio.Run.approval)
-    stream = entering(aio.Run.stream, lambda _, reply: Reply(reply))
+    stream = needs_with("run.stream()", "reply")(entering(aio.Run.stream, lambda _, reply: Reply(reply)))
 
     def step(
         self,
