@@ -70,6 +70,7 @@ async def use_every_tool(mcp):
 
     await call(mcp, "forget", memory_id=home["id"])
     assert "Graz" not in str(await call(mcp, "recall", query="Where do I live?"))
+    assert "no memory" in await refusal(mcp, "forget", memory_id=home["id"])
 
 
 async def test_every_tool_works_on_stdio_for_the_flags_user_alone(client, folder, tenant):
@@ -100,6 +101,8 @@ async def test_with_auth_each_request_is_its_tokens_user_tenant_and_verbs(client
                 await refusal(mcp, "forget", memory_id=home["id"])
         async with on_http(url, token(tenant=tenant, user="ana", verbs=["recall"])) as mcp:
             assert "lacks the verb" in await refusal(mcp, "forget", memory_id=home["id"])
+        async with on_http(url, token(tenant=tenant, user="ana", session="s", verbs=VERBS)) as mcp:
+            assert "for one session" in await refusal(mcp, "forget", memory_id=home["id"])
         refused = (
             None,
             token("x" * 40, tenant=tenant, user="ana"),
@@ -119,6 +122,15 @@ async def test_the_servers_own_token_names_the_user(tmp_path):
             assert "release" in remembered(client)
 
 
+async def test_forgetting_needs_no_verb_but_its_own(tmp_path):
+    with hosting(tmp_path, ["session", "memory"], auth_secret=SECRET) as host:
+        with lorelog.connect(host.address, token=token(tenant="t")) as client:
+            home = client.remember("I live in Graz.", user="ana")
+        target = Target(host.address, token=token(tenant="t", user="ana", verbs=["forget"]))
+        async with listening(Options(target), LOOPBACK) as url, on_http(url) as mcp:
+            await call(mcp, "forget", memory_id=home.id)
+
+
 async def test_read_only_has_no_writing_tools_and_an_agent_brings_its_fleets_skills(client, folder, tenant):
     client.remember("Use this to refund.", agent="support", name="refund", steps="1. Find the order.")
     options = Options(Target(str(folder), tenant=tenant), "ana", "support", read_only=True)
@@ -136,8 +148,9 @@ async def test_read_only_has_no_writing_tools_and_an_agent_brings_its_fleets_ski
         (["--token", "nonsense"], "not a well-formed JWT"),
         (["--user", "ana", "--http", "7090"], "HOST:PORT"),
         (["--http", "127.0.0.1:0", "--auth-secret", SECRET, "--token", token(user="ana")], "leave out --token"),
+        (["--user", "ana", "--http", "127.0.0.1:0", "--http-client-ca", "ca.pem"], "needs both --tls-cert"),
     ],
-    ids=["no user", "empty user", "bad token", "bad address", "two kinds of token"],
+    ids=["no user", "empty user", "bad token", "bad address", "two kinds of token", "client certificates without TLS"],
 )
 def test_a_wrong_start_is_one_line_that_names_the_cause(tmp_path, monkeypatch, arguments, says):
     monkeypatch.setattr(logs, "configure", lambda _: None)  # it would outlast the test

@@ -80,6 +80,14 @@ def test_a_token_needs_an_expiry_a_tenant_and_the_one_algorithm():
         assert bad not in str(refusal.value)
 
 
+def test_a_token_that_was_accepted_still_expires():
+    guard, shown = Guard({"auth_secret": SECRET}, clock := FakeClock()), token(tenant="acme", ttl=600)
+    assert admit(shown, guard=guard) == admit(shown, guard=guard)
+    clock.advance(700)
+    with pytest.raises(UnauthenticatedError, match="expired"):
+        admit(shown, guard=guard)
+
+
 def test_only_a_service_chooses_its_tenant():
     assert admit(token(verbs=["service"]), "acme").tenant == "acme"
     with pytest.raises(PermissionDeniedError, match="another tenant"):

@@ -1,4 +1,4 @@
-"""lorelog bench"""
+"""`lorelog bench`."""
 
 import asyncio
 import math
@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-import lorelog.aio
 from lorelog import background
 from lorelog_app.bench import Bench, Plan, Report
 from lorelog_app.bench.job import Progress
@@ -63,7 +62,7 @@ def command(target: Target, as_json: bool, rate: float | None, timeout: float, *
         raise click.UsageError(f"--rate times --seconds may be at most {_MOST_ARRIVALS:,}: each is kept for the check")
 
     async def run(progress: Progress) -> Report:
-        async with lorelog.aio.connect(target.at, timeout=timeout, **target.arguments(create=True)) as client:
+        async with target.connect_async(create=True, timeout=timeout) as client:
             bench = Bench(client, plan, progress)
             async with bench.prepared():
                 await bench.offer()

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import lorelog.aio
 from lorelog.errors import PermissionDeniedError
 from lorelog_app import copying
 from lorelog_app.cli.options import Target, connection_options, json_option, take_target
@@ -42,10 +41,7 @@ def command(source: str, target: str, as_json: bool, **options: Any) -> None:
 
 
 async def _copy(source: Target, target: Target) -> copying.Report:
-    async with (
-        lorelog.aio.connect(source.at, **source.arguments()) as reader,
-        lorelog.aio.connect(target.at, **target.arguments(create=True)) as writer,
-    ):
+    async with source.connect_async() as reader, target.connect_async(create=True) as writer:
         with progress("Listing sessions") as bar:
             report = await copying.copy(reader, writer, lambda stage, done, of: bar.update(done, of, stage))
         if others := await copying.other_tenants(reader.rpc):

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-import lorelog.aio
 from lorelog import exactjson
 from lorelog.errors import InvalidInputError, LimitError
 from lorelog.v1.events_pb2 import Event, Message
@@ -145,7 +144,7 @@ def score(conversation: Transcript) -> Scores:
 
 
 async def _stored(target: Target, request: ListSessionsRequest) -> list[Scored]:
-    async with lorelog.aio.connect(target.at, **target.arguments()) as client:
+    async with target.connect_async() as client:
         page = await client.rpc.call(request, ListSessionsResponse)
     return [Scored(session.id, session.scores) for session in page.sessions]
 

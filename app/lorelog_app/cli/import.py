@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-import lorelog.aio
 from lorelog_app.cli.options import Target, client_options
 from lorelog_app.cli.output import note, print_json, progress, say
 from lorelog_app.cli.text import counted, one_line
@@ -58,7 +57,7 @@ async def _import(files: list[Path], named: set[str], user: str | None, wait: bo
         elif shown[problem.path] == _SHOWN_PER_FILE + 1:
             note(one_line(f"{problem.path}: there are more problems, which --json lists"))
 
-    async with lorelog.aio.connect(target.at, **target.arguments(create=True)) as client:
+    async with target.connect_async(create=True) as client:
         job = Job(client, user, show)
         with progress("Reading files", len(files)) as bar:
             await job.store(

@@ -1,4 +1,4 @@
-"""lorelog mcp"""
+"""`lorelog mcp`."""
 
 import asyncio
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ from lorelog_common.security.settings import AuthSettings
 @click.option("--allowed-origins", help="With --http: other sites whose pages may call it.")
 @click.option("--tls-cert", help="With --http: serve TLS with this PEM certificate chain.")
 @click.option("--tls-key", help="The certificate's private key.")
+@click.option("--http-client-ca", help="With --http: clients need a certificate from this authority.")
 @target_options
 @settings_options(AuthSettings)
 def command(

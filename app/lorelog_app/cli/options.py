@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-import lorelog
+import lorelog.aio
 from lorelog.errors import NotFoundError
 from lorelog.transport.remote import is_address
 from lorelog_common import settings
@@ -47,10 +47,12 @@ class Target:
 
     def connect(self, *, create: bool = False) -> lorelog.Client:
         """Only a command that adds data passes `create`: a mistyped folder must not read as an empty one."""
-        return lorelog.connect(self.at, **self.arguments(create=create))
+        return lorelog.connect(self.at, **self._arguments(create))
 
-    def arguments(self, *, create: bool = False) -> dict[str, Any]:
-        """The keyword arguments for `lorelog.connect` or `lorelog.aio.connect`."""
+    def connect_async(self, *, create: bool = False, **options: Any) -> lorelog.aio.Client:
+        return lorelog.aio.connect(self.at, **self._arguments(create), **options)
+
+    def _arguments(self, create: bool) -> dict[str, Any]:
         if not create and self.folder and not self.folder.is_dir():
             raise NotFoundError(
                 f"there is no folder {self.at}. Name a folder or HOST:PORT (--at), or run `lorelog import` first"

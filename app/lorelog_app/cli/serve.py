@@ -1,4 +1,4 @@
-"""lorelog serve"""
+"""`lorelog serve`."""
 
 import asyncio
 import gc

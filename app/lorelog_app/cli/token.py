@@ -1,4 +1,4 @@
-"""lorelog token"""
+"""`lorelog token`."""
 
 import re
 import secrets

@@ -1,14 +1,16 @@
 """An ASGI application on the process's own event loop."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from lorelog_common.serving.sockets import bound
+from lorelog_app.gateway.settings import GatewaySettings
+from lorelog_common.security import tls
+from lorelog_common.security.guard import Guard
+from lorelog_common.serving.sockets import bound, with_port
 
 _GRACE = 5
 _KEEP_ALIVE = 75
@@ -23,8 +25,8 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving_http(app: ASGIApp, address: str, tls: ssl.SSLContext | None, largest: int) -> AsyncIterator[int]:
-    """Gives the port. `largest` bounds a WebSocket message."""
+async def serving_http(app: ASGIApp, settings: GatewaySettings, guard: Guard, largest: int) -> AsyncIterator[str]:
+    """Gives the URL. `largest` bounds a WebSocket message."""
     config = uvicorn.Config(
         app,
         http="h11",  # it bounds a request's headers
@@ -42,11 +44,12 @@ async def serving_http(app: ASGIApp, address: str, tls: ssl.SSLContext | None, l
         access_log=False,
     )
     config.load()
-    config.ssl = tls
-    server, listener = _Server(config), bound(address)
+    if settings.http_tls or settings.http_client_ca:
+        config.ssl = tls.server_context(guard.tls, settings.http_client_ca)
+    server, listener = _Server(config), bound(settings.http)
     task = asyncio.create_task(server.serve([listener]))
     try:
-        yield listener.getsockname()[1]
+        yield f"{'https' if config.ssl else 'http'}://{with_port(settings.http, listener.getsockname()[1])}"
     finally:
         server.should_exit = True
         await task

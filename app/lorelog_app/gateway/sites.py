@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterable
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -14,11 +14,11 @@ from lorelog_app.gateway.settings import GatewaySettings
 
 _HOST = r"(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(?::\d{1,5})?"
 _SAFETY_HEADERS = {
-    "cache-control": "no-store",
-    "x-content-type-options": "nosniff",
-    "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
-    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+    b"cache-control": b"no-store",
+    b"x-content-type-options": b"nosniff",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"referrer-policy": b"no-referrer",
+    b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'",
 }
 """On each response that does not set its own."""
 
@@ -71,9 +71,9 @@ def checked(app: ASGIApp, sites: Sites) -> ASGIApp:
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                sent = MutableHeaders(scope=message)
-                for name, value in _SAFETY_HEADERS.items():
-                    sent.setdefault(name, value)
+                own = dict(message["headers"])
+                added = [header for header in _SAFETY_HEADERS.items() if header[0] not in own]
+                message["headers"] = [*message["headers"], *added]
             await send(message)
 
         headers, answer = Headers(scope=scope), app

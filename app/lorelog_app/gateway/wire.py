@@ -64,7 +64,7 @@ def event(raw: Event) -> bytes:
         return encode({**fields, "details": {"private": True}})
     fields["details"] = {} if kind == "unknown" else fields_of(getattr(raw, kind))
     if kind == "message":
-        fields["view"] = _view(formats.read(exactjson.loads(raw.json), raw.message.format))
+        fields["view"] = _view(view_of(raw))
     return spliced(fields, data=raw.json.translate(_LINE_ENDS_TO_SPACES)) if raw.json else encode(fields)
 
 
@@ -74,6 +74,10 @@ def events(raws: Iterable[Event]) -> bytes:
 
 def slots(raws: Iterable[Event]) -> dict[str, Any]:
     return {raw.state.name: exactjson.loads(raw.json) for raw in raws if not raw.state.private}
+
+
+def view_of(message: Event) -> formats.View:
+    return formats.read(exactjson.loads(message.json), message.message.format)
 
 
 def _view(view: formats.View) -> dict[str, Any]:

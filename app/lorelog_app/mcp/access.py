@@ -10,7 +10,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from lorelog import aio
 from lorelog.errors import LorelogError, PermissionDeniedError, SetupError
 from lorelog_common.caller import Caller, Verb
+from lorelog_common.security.claims import user_claim
 from lorelog_common.security.settings import TokenSettings
+from lorelog_memory.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +30,17 @@ class Access:
             raise PermissionDeniedError("the token must name a user")
         return cls(aio.Client(client.rpc.transport.acting(tenant=caller.tenant, token=caller.token)), whose, caller)
 
+    def owns(self, memory_id: str) -> bool:
+        """A memory's id tells whose it is."""
+        return Scope.of_id(self.caller.tenant, memory_id) == Scope.of_user(self.caller.tenant, self.user)
+
     @contextmanager
     def to(self, verb: Verb) -> Iterator[aio.Client]:
         """A folder checks no tokens, so the verb is checked here. A refusal reaches the model as the tool's error."""
         try:
             self.caller.require(verb)
+            if verb is Verb.FORGET and self.caller.session is not None:
+                raise PermissionDeniedError("the token is for one session, so it may not forget a memory")
             yield self.client
         except LorelogError as error:
             raise ToolError(str(error)) from None
@@ -44,7 +52,7 @@ def user_named_by(token: str | None, settings: TokenSettings) -> str:
         claims = jwt.decode(token, options={"verify_signature": False}) if token else {}
     except jwt.PyJWTError:
         raise SetupError("the token is not a well-formed JWT") from None
-    user = claims.get(settings.auth_user_claim or ("user" if "user" in claims else "sub"))
+    user = claims.get(user_claim(claims, settings))
     if not user or not isinstance(user, str):
         raise SetupError("say whose memory to serve: give --user, or a --token that names a user")
     return user

@@ -22,10 +22,8 @@ from lorelog_app.mcp import tools
 from lorelog_app.mcp.access import Access, user_named_by
 from lorelog_common import auth, logs, settings
 from lorelog_common.clock import wall_clock
-from lorelog_common.security import tls
 from lorelog_common.security.guard import Guard
 from lorelog_common.security.settings import TokenSettings
-from lorelog_common.serving.sockets import with_port
 from lorelog_common.tasks import in_background
 
 _ACCESS = "lorelog.access"
@@ -40,7 +38,7 @@ class Options:
     read_only: bool = False
 
     def connect(self) -> aio.Client:
-        return aio.connect(self.target.at, **self.target.arguments(create=not self.read_only))
+        return self.target.connect_async(create=not self.read_only)
 
     def only_user(self, flags: Mapping[str, object]) -> str:
         return self.user or user_named_by(self.target.token, settings.load(TokenSettings, flags))
@@ -70,7 +68,7 @@ async def listening(options: Options, flags: Mapping[str, object]) -> AsyncItera
     if guard.checks_tokens and options.target.token:
         raise SetupError("with auth each request is made with its own token: leave out --token")
     user = options.user if guard.checks_tokens else options.only_user(flags)
-    sites, secure = Sites(chosen, checks_tokens=guard.checks_tokens), tls.server_context(guard.tls, None)
+    sites = Sites(chosen, checks_tokens=guard.checks_tokens)
     server = tools.server(_access_of, options.agent, read_only=options.read_only)
     checked_by_sites = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     mcp = server.streamable_http_app(stateless_http=True, json_response=True, transport_security=checked_by_sites)
@@ -89,13 +87,16 @@ async def listening(options: Options, flags: Mapping[str, object]) -> AsyncItera
         else:
             await mcp({**scope, _ACCESS: access}, receive, send)
 
-    async with (
-        options.connect() as client,
-        in_background(*guard.loops),
-        server.session_manager.run(),
-        serving_http(checked(app, sites), chosen.http, secure, DEFAULT_MAX_REQUEST_BODY_SIZE) as port,
-    ):
-        yield f"{'https' if secure else 'http'}://{with_port(chosen.http, port)}/mcp"
+    try:
+        async with (
+            options.connect() as client,
+            in_background(*guard.loops),
+            server.session_manager.run(),
+            serving_http(checked(app, sites), chosen, guard, DEFAULT_MAX_REQUEST_BODY_SIZE) as url,
+        ):
+            yield f"{url}/mcp"
+    except* SetupError as failed:  # the session manager's task group wraps it
+        raise failed.exceptions[0] from None
 
 
 def _access_of(call: tools.Request) -> Access:

@@ -104,9 +104,8 @@ class _Tools:
         """Erase one memory for good. Use it when the user asks you to."""
         access = self._access_of(request)
         with access.to(Verb.FORGET) as client:
-            if all(memory.id != memory_id for memory in await client.memories(user=access.user, history=True)):
+            if not access.owns(memory_id) or not (await client.forget(memory=memory_id)).claims:
                 raise NotFoundError("the user has no memory with that id")
-            await client.forget(memory=memory_id)
         return "Forgotten."
 
     async def profile(self, request: Request) -> dict[str, str | list[str]]:

@@ -49,9 +49,8 @@ def to_caller(
 
     verbs = _verbs(claims)
     service = verbs is not None and Verb.SERVICE in verbs
-    # A person's sign-in token has a `sub`, and must not pass for the whole tenant's. A service's names its client.
-    user_claim = settings.auth_user_claim or ("user" if service or "user" in claims else "sub")
-    tenant, user, session = (_id(claims, name, limits) for name in (settings.auth_tenant_claim, user_claim, "session"))
+    names = settings.auth_tenant_claim, user_claim(claims, settings), "session"
+    tenant, user, session = (_id(claims, name, limits) for name in names)
     narrowed = user is not None or session is not None
     if service:
         if narrowed:
@@ -64,6 +63,12 @@ def to_caller(
     if verbs is None:
         verbs = BROWSER_VERBS if narrowed else TENANT_VERBS
     return Caller(tenant, user, session, verbs, expires_us, credentials.token, credentials.forwarded, not service)
+
+
+def user_claim(claims: Mapping[str, Any], settings: TokenSettings) -> str:
+    """A person's sign-in token has a `sub`, and must not pass for the whole tenant's. A service's names its client."""
+    is_service = Verb.SERVICE in (_verbs(claims) or ())
+    return settings.auth_user_claim or ("user" if is_service or "user" in claims else "sub")
 
 
 def _moment_us(claims: Mapping[str, Any], name: str) -> int:

@@ -171,14 +171,14 @@ class SqliteTopic:
             return count
 
     async def read(self, group: str | None = None, *, follow: bool = False) -> AsyncGenerator[Record, None]:
-        done = await self._select("SELECT done FROM groups WHERE topic = ? AND name = ?", self._name, group)
+        done = await self._query("SELECT done FROM groups WHERE topic = ? AND name = ?", self._name, group)
         async for number in self._numbers(done[0][0] if done else 0, follow=follow):
             if record := await self._get(number):
                 yield record
 
     async def lag(self, *groups: str) -> dict[str, int]:
-        kept = (await self._select("SELECT count(*) FROM records WHERE topic = ?", self._name))[0][0]
-        rows = await self._select(
+        kept = (await self._query("SELECT count(*) FROM records WHERE topic = ?", self._name))[0][0]
+        rows = await self._query(
             """SELECT name, (SELECT count(*) FROM records WHERE topic = groups.topic AND id > done)
             FROM groups WHERE topic = ?""",
             self._name,
@@ -200,11 +200,11 @@ class SqliteTopic:
 
     async def _numbers(self, after: int, *, follow: bool) -> AsyncIterator[int]:
         """The ids of records past `after`. Unless following, it ends with the last one that is there now."""
-        last = 1 << 62 if follow else (await self._select("SELECT ifnull(max(id), 0) FROM records"))[0][0]
+        last = 1 << 62 if follow else (await self._query("SELECT ifnull(max(id), 0) FROM records"))[0][0]
         query = "SELECT id FROM records WHERE topic = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?"
         while True:
             published = self._published
-            rows = await self._select(query, self._name, after, last, PAGE)
+            rows = await self._query(query, self._name, after, last, PAGE)
             for (after,) in rows:
                 yield after
             if len(rows) < PAGE:
@@ -215,7 +215,7 @@ class SqliteTopic:
                         await published.wait()
 
     async def _join(self, group: str) -> int:
-        rows = await self._select(
+        rows = await self._query(
             "INSERT INTO groups (topic, name) VALUES (?, ?) ON CONFLICT DO UPDATE SET done = done RETURNING done",
             self._name,
             group,
@@ -223,16 +223,16 @@ class SqliteTopic:
         return int(rows[0][0])
 
     async def _get(self, number: int) -> Record | None:
-        rows = await self._select("SELECT key, headers, value FROM records WHERE id = ?", number)
+        rows = await self._query("SELECT key, headers, value FROM records WHERE id = ?", number)
         return _record(*rows[0]) if rows else None
 
     async def _finish(self, group: str, number: int, done: int) -> None:
         if self._name is TopicName.CHANGES:
-            await self._select("UPDATE groups SET done = ? WHERE topic = ? AND name = ?", done, self._name, group)
+            await self._query("UPDATE groups SET done = ? WHERE topic = ? AND name = ?", done, self._name, group)
         else:
-            await self._select("DELETE FROM records WHERE id = ?", number)
+            await self._query("DELETE FROM records WHERE id = ?", number)
 
-    async def _select(self, query: str, *values: object) -> list[Any]:
+    async def _query(self, query: str, *values: object) -> list[Any]:
         return await self._run(lambda db: db.execute(query, values).fetchall())
 
 

@@ -78,13 +78,12 @@ async def messages(visit: Visit) -> Response:
     request = rpc.ReadMessagesRequest(session_id=visit.path("session"), at=asked.at, last=asked.last or 0)
 
     async def chunks() -> AsyncIterator[bytes]:
+        opening = lead = b'{"messages":['
         async with aclosing(calls.stream(request, rpc.ReadMessagesResponse)) as pages:
-            first = await anext(pages, None)
-            yield b'{"messages":['
-            yield first.json[1:-1] if first else b""
             async for page in pages:
-                yield b"," + page.json[1:-1]
-        yield b"]}"
+                yield lead + memoryview(page.json)[1:-1]
+                lead = b","
+        yield opening + b"]}" if lead is opening else b"]}"
 
     async def begin() -> Response:
         rest = chunks()

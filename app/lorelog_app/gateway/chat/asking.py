@@ -9,9 +9,10 @@ from lorelog.arguments import optional_text, text
 from lorelog.errors import ConflictError, InvalidInputError, LimitError
 from lorelog.v1 import session_pb2 as rpc
 from lorelog_app.gateway.api.control import Send
-from lorelog_app.gateway.chat.turns import message_id, view_of
+from lorelog_app.gateway.chat.turns import message_id
 from lorelog_app.gateway.log import Log
 from lorelog_app.gateway.visit import Fields, Visit
+from lorelog_app.gateway.wire import view_of
 
 _MOST_UNANSWERED = 50
 

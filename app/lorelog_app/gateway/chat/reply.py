@@ -9,8 +9,9 @@ from lorelog.errors import NotFoundError
 from lorelog.times import SECOND
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1.session_pb2 import ReadEventsRequest
-from lorelog_app.gateway.chat.turns import Answered, Asked, Ended, Merged, Part, Turns, is_request, view_of
+from lorelog_app.gateway.chat.turns import Answered, Asked, Ended, Merged, Part, Turns, is_request
 from lorelog_app.gateway.log import Log
+from lorelog_app.gateway.wire import view_of
 
 _MOST_OVERLAPS = 10
 """How many turns, each sent while a run was live, the search for a quiet moment goes back through."""

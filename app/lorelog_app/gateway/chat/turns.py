@@ -13,6 +13,7 @@ from typing import Any, Literal
 from lorelog import exactjson, formats
 from lorelog.formats.view import mapping, string
 from lorelog.v1 import events_pb2 as pb
+from lorelog_app.gateway.wire import view_of
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,6 @@ _ENDINGS = {
 
 def message_id(event: pb.Event) -> str:
     return event.message.stream_id or event.id or f"seq-{event.seq}"
-
-
-def view_of(event: pb.Event) -> formats.View:
-    return formats.read(exactjson.loads(event.json), event.message.format)
 
 
 def is_request(event: pb.Event, view: formats.View) -> bool:
