@@ -1,8 +1,8 @@
 import pytest
 
-import lorelog
 from support.browser import browser, new_page  # noqa: F401
 from support.deployments import hosting
+from support.live import agent  # noqa: F401
 from support.tokens import SECRET, token
 
 
@@ -11,12 +11,6 @@ def host(tmp_path_factory):
     names = ["session", "memory", "compactor", "gateway"]
     with hosting(tmp_path_factory.mktemp("console"), names, auth_secret=SECRET) as host:
         yield host
-
-
-@pytest.fixture
-def agent(host, tenant):
-    with lorelog.connect(host.address, token=token(tenant=tenant)) as client:
-        yield client
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from lorelog import Statement
 from support.conversations import assistant, user
 from support.live import calling, http_client, ok
 from support.tokens import token
@@ -109,6 +110,18 @@ def test_a_long_session_is_shown_a_window_at_a_time(console, agent):
     expect(page.get_by_text("line 500", exact=True)).to_be_in_viewport()
     press(page, "Show later events")
     expect(page.locator(".said")).to_have_text([f"line {number}" for number in range(451, 611)])
+
+
+def test_lists_grow_a_page_at_a_time(console, agent):
+    for number in range(51):
+        agent.session(f"chat-{number}")
+    agent.remember_all([Statement(f"Rule {number}.", convention=True) for number in range(51)], user="ana")
+    for place, rows in (("sessions", "tbody tr"), ("memory?user=ana", "button.memory")):
+        page = console(place)
+        expect(page.locator(rows)).to_have_count(50)
+        press(page, "Show more")
+        expect(page.locator(rows)).to_have_count(51)
+        expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 
 def test_sizes_follow_rollbacks_and_leave_out_private_slots(host, agent, tenant):

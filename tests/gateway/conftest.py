@@ -1,9 +1,8 @@
 import pytest
 
-import lorelog
 from support.browser import browser, new_page  # noqa: F401
 from support.deployments import hosting
-from support.live import http_client
+from support.live import agent, http_client  # noqa: F401
 from support.tokens import SECRET, token
 
 
@@ -21,13 +20,7 @@ def host(tmp_path_factory):
 
 
 @pytest.fixture
-def agent(host, tenant):
-    with lorelog.connect(host.address, token=token(tenant=tenant)) as client:
-        yield client
-
-
-@pytest.fixture
-def session(agent):
+def session(agent):  # noqa: F811
     return agent.session("chat", user="ana")
 
 

@@ -13,6 +13,7 @@ from lorelog.errors import CompactionFailedError, FencedError, StaleContextError
 from lorelog_common import metrics
 from lorelog_common.telemetry.exposition import INSTRUMENTS
 from lorelog_common.telemetry.instruments import Capped
+from support import live
 from support.backends import new_prefix
 from support.conversations import user
 from support.deployments import FakeClock, eventually, hosting
@@ -31,10 +32,7 @@ def host(tmp_path_factory):
             yield host
 
 
-@pytest.fixture
-def client(host, tenant):
-    with lorelog.connect(host.address, token=token(tenant=tenant)) as client:
-        yield client
+client = live.agent
 
 
 @pytest.fixture

@@ -5,12 +5,21 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 import httpx
+import pytest
 from websockets.sync.client import connect
 
+import lorelog
 from servers import free_port
 from support.backends import new_prefix
 from support.deployments import Deployment, FakeClock, ServerProcess, eventually, hosting
-from support.tokens import bearer
+from support.tokens import bearer, token
+
+
+@pytest.fixture
+def agent(host, tenant):
+    """A client of the module's `host`, with every right in the test's tenant."""
+    with lorelog.connect(host.address, token=token(tenant=tenant)) as client:
+        yield client
 
 
 def calling(*names, text=None):

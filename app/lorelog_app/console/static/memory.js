@@ -4,7 +4,7 @@ import { go, h, keepPlace, link } from "./dom.js";
 import { factPanel, marksOf, TYPES } from "./fact.js";
 import { counted, day, words } from "./format.js";
 import { entityGraph } from "./graph.js";
-import { button, card, empty, field, form, heading, hint, loadInto, notify, select } from "./parts.js";
+import { card, empty, field, form, heading, hint, loadInto, select, showMore } from "./parts.js";
 
 const PAGE = 50;
 const SEARCH_BUDGET = 1500;
@@ -100,18 +100,11 @@ function results({ memories, partial, page, next_page_token: token }, searched, 
   }
   const items = (some) => some.map((memory) => item(memory, choose));
   const list = h("ul.memories", null, items(memories));
-  const loadMore = async () => {
-    more.disabled = true;
-    try {
-      const next = await page(token);
-      token = next.next_page_token;
-      list.append(...items(next.memories));
-    } catch (error) {
-      notify(error.message);
-    }
-    Object.assign(more, { disabled: false, hidden: !token });
-  };
-  const more = Object.assign(button("Show more", loadMore, "wide"), { hidden: !token });
+  const more = showMore(token, async (page_token) => {
+    const next = await page(page_token);
+    list.append(...items(next.memories));
+    return next.next_page_token;
+  });
   return [partial && hint("The index could not be used in full, so something may be missing."), list, more];
 }
 

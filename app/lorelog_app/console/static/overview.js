@@ -3,7 +3,7 @@
 import { chart, legend } from "./chart.js";
 import { go, h, link, svg } from "./dom.js";
 import { clock, counted, flagsOf, grade, moment, number, words } from "./format.js";
-import { button, card, empty, field, form, heading, hint, notify, select, sessionRow, sessionTable } from "./parts.js";
+import { card, empty, field, form, heading, hint, select, sessionRow, sessionTable, showMore } from "./parts.js";
 
 const RECENT = 1000;
 const PAGE = 50;
@@ -120,19 +120,13 @@ function scoreChart(sessions, measure) {
 export async function sessionsPage({ api, query }) {
   const { prefix, user, agent, order } = query;
   const asked = { prefix, user, agent, worst_first: order === "worst", limit: PAGE };
-  let page = await api.get("sessions", asked);
+  const page = await api.get("sessions", asked);
   const table = sessionTable(page.sessions);
-  const loadMore = async () => {
-    more.disabled = true;
-    try {
-      page = await api.get("sessions", { ...asked, page_token: page.next_page_token });
-      table.querySelector("tbody").append(...page.sessions.map(sessionRow));
-    } catch (error) {
-      notify(error.message);
-    }
-    Object.assign(more, { disabled: false, hidden: !page.next_page_token });
-  };
-  const more = Object.assign(button("Show more", loadMore, "wide"), { hidden: !page.next_page_token });
+  const more = showMore(page.next_page_token, async (page_token) => {
+    const next = await api.get("sessions", { ...asked, page_token });
+    table.querySelector("tbody").append(...next.sessions.map(sessionRow));
+    return next.next_page_token;
+  });
   const filters = form(
     "form.row",
     (fields) => go("sessions", fields),

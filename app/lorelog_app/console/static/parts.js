@@ -43,6 +43,21 @@ export async function loadInto(node, load) {
   if (node.turn === turn) put(node, content).removeAttribute("aria-busy");
 }
 
+/** A button that adds pages while there are any. `load(token)` shows one, and gives the next one's token. */
+export function showMore(token, load) {
+  const onclick = async () => {
+    more.disabled = true;
+    try {
+      token = await load(token);
+    } catch (error) {
+      notify(error.message);
+    }
+    Object.assign(more, { disabled: false, hidden: !token });
+  };
+  const more = Object.assign(button("Show more", onclick, "wide"), { hidden: !token });
+  return more;
+}
+
 /** A form that gives its fields to `submit`. */
 export function form(selector, submit, ...fields) {
   const onsubmit = (event) => {
