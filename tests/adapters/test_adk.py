@@ -41,9 +41,10 @@ def random_state(rng):
 
 
 def random_event(rng, timestamp):
+    size = rng.randrange(3)
     return Event(
         author=rng.choice(["user", "agent"]),
-        content=rng.choice([None, {"role": rng.choice(["user", "model"]), "parts": rng.sample(PARTS, 2)}]),
+        content=rng.choice([None, {"role": rng.choice(["user", "model"]), "parts": rng.sample(PARTS, size)}]),
         actions=EventActions(state_delta=random_state(rng)),
         partial=rng.random() < 0.1 or None,
         timestamp=timestamp,
@@ -106,6 +107,20 @@ async def test_appends_through_one_object_queue_and_another_object_goes_stale(cl
     await service.append_event(Session.model_validate_json(session.model_dump_json()), saying("5"))
     assert said(client, "adk/shop/ana/s") == [("user", n) for n in "012345"]
     assert await service.get_user_state(**ANA) == {}
+
+
+async def test_a_message_that_another_program_appended_or_rolled_back_leaves_each_event_its_own_content(client):
+    service = LorelogSessionService(client)
+    session = await service.create_session(**ANA, session_id="s")
+    await service.append_events(session, [saying("a"), saying("b"), Event(author="agent")])
+    native = client.get_session("adk/shop/ana/s")
+    native.append({"role": "user", "content": "from elsewhere"})
+    assert (await service.get_session(**ANA, session_id="s")).events == session.events
+    native.rollback(native.events(kinds="message")[0].seq)
+    native.append({"role": "user", "content": "from elsewhere"})
+    loaded = await service.get_session(**ANA, session_id="s")
+    assert loaded.events == session.events
+    await service.append_event(loaded, saying("c"))
 
 
 async def test_a_batch_that_is_refused_leaves_no_trace(client):

@@ -6,10 +6,12 @@ from typing import Any
 
 from google.adk.events import Event, EventActions
 from google.adk.sessions import State
+from google.genai import types
 
 from lorelog import aio, events, exactjson
 from lorelog.contrib import naming
 from lorelog.contrib.common import Item, Log
+from lorelog.contrib.models import restored
 from lorelog.entries import Data, Entry
 
 FRAMEWORK = "adk"
@@ -20,6 +22,8 @@ COPIES = "adk-memory"
 STATE = "state"
 EVENT = "event"
 _EVENT_WITH_STATE = "state+event"
+
+_NO_CONTENT, _NO_PART = vars(types.Content()), vars(types.Part())
 
 Fields = dict[str, Any]
 
@@ -77,8 +81,13 @@ def to_entry(fields: Fields, content: Fields, id: str | None = None) -> Entry:
     )
 
 
+def key_of(record: events.Event) -> str:
+    """Empty for an event that is no record of ADK's."""
+    return data.key if record.kind == "framework" and (data := record.raw.framework).framework == FRAMEWORK else ""
+
+
 def is_event(record: events.Event) -> bool:
-    return record.raw.framework.framework == FRAMEWORK and record.raw.framework.key != STATE
+    return key_of(record) in (EVENT, _EVENT_WITH_STATE)
 
 
 def has_message(record: events.Event) -> bool:
@@ -86,9 +95,19 @@ def has_message(record: events.Event) -> bool:
     return record.data.get("content", True) is None
 
 
-def to_event(record: events.Event, messages: Mapping[int, events.Event]) -> Event:
-    fields = record.data | {"content": messages[record.seq - 1].data} if has_message(record) else record.data
-    return Event.model_validate_json(exactjson.dumps(fields))
+def lacks_content(event: Event) -> bool:
+    """The same, of the event that a record was read into."""
+    return event.content is None and "content" in event.model_fields_set
+
+
+def to_content(message: Fields) -> types.Content:
+    """Validating a content costs more than all the rest of its event, and plain text has nothing to convert."""
+    parts = []
+    for part in message.get("parts") or [{}]:
+        if part.keys() != {"text"}:
+            return types.Content.model_validate_json(exactjson.dumps(message))
+        parts.append(restored(types.Part, _NO_PART | part, part))
+    return restored(types.Content, {**_NO_CONTENT, **message, "parts": parts}, message)
 
 
 def fold_state(stored: Iterable[events.Event]) -> Fields:

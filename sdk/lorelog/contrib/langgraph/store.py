@@ -20,10 +20,9 @@ from langgraph.store.base import (
 
 from lorelog import memories
 from lorelog.batching import batches
-from lorelog.contrib.common import AnyClient, async_twin, each
+from lorelog.contrib.common import VALUES_PER_CALL, AnyClient, async_twin, each
 from lorelog.sync.bridge import wait
 
-_VALUES_PER_CALL = 1000
 _ANY_LABEL = "*"
 
 
@@ -79,7 +78,7 @@ class LorelogStore(BaseStore):
         for op in ops:
             alike[self._user(op.namespace) if callable(self._user) else self._user, op.ttl].append(op)
         for (user, minutes), group in alike.items():
-            for batch in batches(group, _VALUES_PER_CALL):
+            for batch in batches(group, VALUES_PER_CALL):
                 await self._store.write(
                     [(op.namespace, op.key, dict(op.value)) for op in batch if op.value is not None],
                     [(op.namespace, op.key) for op in batch if op.value is None],

@@ -32,6 +32,7 @@ from langgraph.types import Send
 
 from lorelog import exactjson
 from lorelog.contrib.langgraph.contents import Contents
+from lorelog.contrib.models import restored
 from lorelog.errors import InvalidInputError, LimitError
 
 Tree = Any
@@ -44,7 +45,11 @@ _MESSAGE_CLASSES = frozenset(_CLASSES.values())
 _FIELDS = {kind: frozenset(kind.model_fields) for kind in _MESSAGE_CLASSES}
 _SCALARS = frozenset({str, int, bool, type(None)})
 _ROLES = ("user", "assistant", "system", "developer", "tool")
-_SHORT_FORMS = {"user": "human", "human": "human", "assistant": "ai", "ai": "ai", "system": "system"}
+_SHORT_FORMS = {
+    role: _CLASSES[kind](content="").__dict__
+    for role, kind in {"user": "human", "human": "human", "assistant": "ai", "ai": "ai", "system": "system"}.items()
+}
+"""By role, the fields of the message that LangGraph makes of a short form."""
 _SERIALIZED_FIELDS = "lorelog:serde"
 """In a stored message: its fields that JSON cannot hold, such as a tool's artifact."""
 _DEEPEST = 64
@@ -73,8 +78,8 @@ class Encoder:
         if kind in _MESSAGE_CLASSES:
             return ["message", self._number(self._json(value), set())]
         if _is_short_form(value):
-            message = _CLASSES[_SHORT_FORMS[value["role"]]].model_construct(content=value["content"], id=value["id"])
-            return ["short", value["role"], self._number(self._json(message), set())]
+            json = exactjson.dumps(_SHORT_FORMS[value["role"]] | {"content": value["content"], "id": value["id"]})
+            return ["short", value["role"], self._number(json, set())]
         if depth:
             if kind is list or kind is tuple:
                 return self._list(value, depth)
@@ -158,22 +163,6 @@ def is_summary(message: Mapping[str, Any]) -> bool:
     return isinstance(extras, dict) and "lc_source" in extras
 
 
-def _restored(kind: type[BaseMessage], fields: dict[str, Any]) -> BaseMessage:
-    """Every step loads every message, and one that has just its class's fields can skip the defaults."""
-    if fields.keys() != _FIELDS[kind]:
-        return kind.model_construct(**fields)
-    message = kind.__new__(kind)
-    message.__setstate__(
-        {
-            "__dict__": fields,
-            "__pydantic_extra__": {},
-            "__pydantic_fields_set__": set(fields),
-            "__pydantic_private__": None,
-        }
-    )
-    return message
-
-
 def decode(tree: Tree, serde: SerializerProtocol, contents: Contents) -> Any:
     """Builds new objects each time, since a graph may change what it is given."""
 
@@ -183,9 +172,13 @@ def decode(tree: Tree, serde: SerializerProtocol, contents: Contents) -> Any:
             return fields
         if odd := fields.pop(_SERIALIZED_FIELDS, None):
             fields |= value(odd)
-        return _restored(kind, fields)
+        if fields.keys() != (names := _FIELDS[kind]):
+            return kind.model_construct(**fields)
+        return restored(kind, fields, names, extra={})
 
     def value(node: Tree) -> Any:
+        if type(node) in _SCALARS:
+            return node
         match node:
             case dict():
                 return {key: value(item) for key, item in node.items()}
