@@ -10,6 +10,7 @@ from lorelog import exactjson
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1.context_pb2 import BuildContextRequest
 from lorelog_session import context
+from lorelog_session.context import building
 from lorelog_session.context.cache import Cache
 from lorelog_session.context.recorded import Recorded
 from lorelog_session.kinds import kind_of
@@ -81,5 +82,23 @@ def test_a_context_goes_with_its_session():
     del owner, kept
     gc.collect()
     assert alive() is None
-    cache.keep(another := Owner(), "tag", Recorded(), 20_000)
-    assert cache.take(another, "tag")
+    owners = [Owner(), Owner()]
+    for owner in owners:
+        cache.keep(owner, "tag", Recorded(), 10_000)
+    assert all(cache.take(owner, "tag") for owner in owners)
+
+
+def is_cached(text):
+    kept = [context for contexts in building._cache._kept.values() for context, _ in contexts.values()]
+    return any(text in repr(vars(context)) for context in kept)
+
+
+def test_recalled_text_is_never_kept_and_an_erased_session_goes_at_once(client):
+    client.remember("I live in Ouagadougou.", user="ana")
+    session = client.session("chat", user="ana", remember=False)
+    session.append(user("Where do I live? I ask for the Quillfeather form."))
+    for _ in range(2):
+        assert "Ouagadougou" in str(session.context(recall=200).request)
+    assert is_cached("Quillfeather") and not is_cached("Ouagadougou")
+    client.forget(session="chat")
+    assert not is_cached("Quillfeather")

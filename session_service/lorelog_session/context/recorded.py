@@ -1,6 +1,7 @@
 """What earlier builds recorded. A context is the latest boundary's layout, and those of the notes after it."""
 
 from collections import defaultdict
+from itertools import groupby, zip_longest
 
 from lorelog.v1 import context_events_pb2 as pb
 from lorelog.v1.context_events_pb2 import ContextLayout, Omission, Placement
@@ -24,9 +25,10 @@ class Recorded:
         self.placements: list[Placement] = []
         self.omissions: list[Omission] = []
         self._by_kind: defaultdict[int, list[Placement]] = defaultdict(list)
-        self._replay = Block([])
+        self._stretches = [Block([])]
+        """What has been rendered, cut at each note of memories."""
         self._awaited: dict[tuple[int, int], int] = {}
-        self._checked_for_results = self._unsigned_replies = 0
+        self._rendered = self._checked_for_results = self._unsigned_replies = 0
 
     def add(self, seq: int, layout: ContextLayout) -> None:
         if not self.seq:
@@ -41,13 +43,20 @@ class Recorded:
         return self._by_kind[kind]
 
     def replay(self, renderer: Renderer) -> Block:
-        """All of it, as it was sent."""
-        old = self._replay
-        new = renderer.block(self.placements[len(old.placements) :])
-        self._replay = Block(
-            [*self.placements], old.messages + new.messages, old.losses + new.losses, old.tokens + new.tokens
-        )
-        return self._replay
+        """All of it, as it was sent. Memories are read each time, so that forgetting one leaves no copy here."""
+        memories = pb.PLACEMENT_KIND_MEMORIES
+        for are_notes, run in groupby(self.placements[self._rendered :], lambda placement: placement.kind == memories):
+            if are_notes:
+                self._stretches += [Block([]) for _ in run]
+            else:
+                self._stretches[-1].extend(renderer.block([*run]))
+        self._rendered = len(self.placements)
+        whole = Block([])
+        for stretch, note in zip_longest(self._stretches, self.of(memories)):
+            whole.extend(stretch)
+            if note:
+                whole.extend(renderer.block([note]))
+        return whole
 
     def awaited(self, renderer: Renderer) -> dict[tuple[int, int], int]:
         """Where the calls are that have no message for a result, each with the step's outcome that was shown, or 0."""

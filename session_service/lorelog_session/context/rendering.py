@@ -19,7 +19,7 @@ from lorelog_session.context.transcript import Transcript
 class Block:
     """Placements that are kept or dropped together, with what they come to."""
 
-    placements: Sequence[Placement]
+    placements: list[Placement]
     messages: list[Json] = field(default_factory=list)
     losses: list[Omission] = field(default_factory=list)
     tokens: int = 0
@@ -31,6 +31,12 @@ class Block:
     @property
     def seqs(self) -> list[int]:
         return [placement.seq for placement in self.placements if placement.seq]
+
+    def extend(self, other: "Block") -> None:
+        self.placements += other.placements
+        self.messages += other.messages
+        self.losses += other.losses
+        self.tokens += other.tokens
 
     def lose(self, seq: int, reason: str, detail: str = "") -> None:
         self.losses.append(Omission(first=seq, last=seq, reason=reason, detail=scrubbed(detail)))
@@ -52,7 +58,7 @@ class Renderer:
         return self.block([Placement(kind=pb.PLACEMENT_KIND_NOTE, text=scrubbed(text), stale_seqs=stale_seqs)])
 
     def block(self, placements: Sequence[Placement]) -> Block:
-        block = Block(placements)
+        block = Block([*placements])
         for group in _turns(placements):
             first = group[0]
             if first.kind == pb.PLACEMENT_KIND_REPLY:
