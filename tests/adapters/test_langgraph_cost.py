@@ -2,19 +2,21 @@
 
 import asyncio
 import json
+import operator
 from collections import Counter
 from pathlib import Path
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.conformance.test_utils import put_test_checkpoint
-from langgraph.graph import MessagesState
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import lorelog
 from lorelog.contrib.langgraph import LorelogSaver, layout
 from support.adapters import said
-from support.graphs import echo, graph_of, texts, thread
+from support.graphs import Deltas, echo, graph_of, texts, thread
 
 BRIEF = "Fly to Graz. " * 100
 
@@ -38,7 +40,7 @@ def traffic(client, monkeypatch):
     return counts
 
 
-def test_a_request_in_a_new_saver_reads_no_more_of_a_thread_ten_times_as_old(client, traffic, monkeypatch):
+def test_a_request_in_a_new_saver_reads_a_few_events_however_old_the_thread(client, traffic, monkeypatch):
     monkeypatch.setattr(layout, "SEGMENT_BYTES", 4000)
 
     def keep_first_and_last(state):
@@ -54,7 +56,7 @@ def test_a_request_in_a_new_saver_reads_no_more_of_a_thread_ten_times_as_old(cli
         return traffic["events"]
 
     read = [request(0, brief=BRIEF), *map(request, range(1, 150))]
-    assert max(read[-10:]) < 1.5 * max(read[10:20])
+    assert max(read[15:]) < 100 and client.get_session("t").head() > 1500
     assert said(client, "t") == [("user", str(n)) for n in range(150)]
 
 
@@ -69,18 +71,39 @@ def test_a_large_value_that_does_not_change_is_stored_once(client, monkeypatch):
     assert len(large) == 3  # as the input, as its write, and as the channel's value
 
 
-def test_a_saver_that_drops_a_thread_in_the_middle_of_a_run_stores_no_message_twice(client, monkeypatch):
+@pytest.mark.parametrize(("state", "then"), [(MessagesState, graph_of(None, echo)), (Deltas, echo)])
+def test_a_saver_that_drops_a_thread_in_the_middle_of_a_run_stores_no_message_twice(client, monkeypatch, state, then):
     monkeypatch.setattr(layout, "SEGMENT_BYTES", 1)
     saver = LorelogSaver(client, cache_bytes=0)
 
-    def evict(state):
+    def evict(_):
         saver.get_tuple(thread("other"))
-        return echo(state)
 
-    graph = graph_of(saver, graph_of(None, evict))
-    for n in range(4):
-        graph.invoke({"messages": [str(n)]}, thread(), durability="sync")
+    def evict_and_go_on(values):
+        evict(values)
+        return then(values) if callable(then) else then.invoke(values)
+
+    builder = StateGraph(state).add_sequence([evict, evict_and_go_on]).add_edge(START, "evict")
+    graph = builder.compile(saver)
+    for n in range(6):
+        graph.invoke({"messages": [HumanMessage(str(n))]}, thread(), durability="sync")
     assert [text for _, text in said(client, "t")] == texts(graph, thread())
+
+
+def test_a_message_that_was_rolled_back_long_ago_is_stored_when_it_is_said_again(client, monkeypatch):
+    class Chat(TypedDict):
+        chat: Annotated[list, operator.add]
+
+    def say(text, **more):
+        graph_of(LorelogSaver(client), state=Chat).invoke({"chat": [{"role": "user", "content": text}]}, thread(**more))
+
+    monkeypatch.setattr(layout, "SEGMENT_BYTES", 1)
+    say("first")
+    say("yes", run_id="undone")
+    LorelogSaver(client).delete_for_runs(["undone"])
+    for text in [*"abcdefgh", "yes"]:
+        say(text)
+    assert [text for _, text in said(client, "t")] == ["first", *"abcdefgh", "yes"]
 
 
 async def test_writes_that_wait_share_a_call_and_a_bad_one_fails_alone(client, traffic):

@@ -8,7 +8,6 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
-from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.checkpoint.conformance.test_utils import put_test_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
@@ -19,7 +18,7 @@ from langgraph.types import Command, Send, interrupt
 import lorelog
 from lorelog.contrib.langgraph import LorelogSaver, layout
 from support.adapters import AWKWARD_IDS, remembered, said
-from support.graphs import echo, graph_of, texts, thread
+from support.graphs import Deltas, echo, graph_of, texts, thread
 
 
 @pytest.fixture(params=[1, 2000, layout.SEGMENT_BYTES])
@@ -177,15 +176,8 @@ async def test_listing_every_thread_gives_any_id_back(client):
     assert sorted(each.config["configurable"]["thread_id"] for each in saver.list(None)) == sorted(ids)
 
 
-def add_all(state, writes):
-    return [*(state or []), *(item for write in writes for item in write)]
-
-
 @pytest.mark.usefixtures("any_segments")
 def test_a_delta_channel_survives_pruning_and_copying(client):
-    class Deltas(TypedDict):
-        messages: Annotated[list, DeltaChannel(add_all, snapshot_frequency=3)]
-
     saver = LorelogSaver(client)
     graph = graph_of(saver, state=Deltas)
     for n in range(8):

@@ -1,7 +1,18 @@
 """Small LangGraph graphs."""
 
+from typing import Annotated, TypedDict
+
 from langchain_core.messages import AIMessage
+from langgraph.channels import DeltaChannel
 from langgraph.graph import START, MessagesState, StateGraph
+
+
+def add_all(state, writes):
+    return [*(state or []), *(item for write in writes for item in write)]
+
+
+class Deltas(TypedDict):
+    messages: Annotated[list, DeltaChannel(add_all, snapshot_frequency=3)]
 
 
 def thread(id="t", **more):

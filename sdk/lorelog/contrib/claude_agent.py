@@ -4,6 +4,7 @@ A transcript is the session `claude/<project>/<session>`, and a sub-agent's has 
 that holds a message is stored as that message, followed by a record with the entry's other fields.
 """
 
+import functools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -21,7 +22,7 @@ from claude_agent_sdk import (
 
 from lorelog import aio
 from lorelog.contrib import naming
-from lorelog.contrib.common import AnyClient, Item, Log, append_new, async_twin, each, keyed, listed
+from lorelog.contrib.common import OPEN_LOGS, AnyClient, Item, Log, append_new, async_twin, each, keyed, listed
 from lorelog.entries import Data, Entry
 from lorelog.events import Event, SessionInfo
 
@@ -38,7 +39,8 @@ class LorelogSessionStore(SessionStore):
     """With a `user`, transcripts are that user's and give memories."""
 
     def __init__(self, client: AnyClient, *, user: str | None = None, agent: str | None = None) -> None:
-        self._client, self._user, self._agent = async_twin(client), user, agent
+        self._client, self._user = async_twin(client), user
+        self._open = functools.lru_cache(OPEN_LOGS)(functools.partial(Log, self._client, user=user, agent=agent))
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
         groups = [_to_items(entry, bool(key.get("subpath"))) for entry in _without_repeats(entries)]
@@ -84,7 +86,7 @@ class LorelogSessionStore(SessionStore):
 
     def _log(self, key: SessionKey) -> Log:
         name = [key["project_key"], key["session_id"], *filter(None, [key.get("subpath")])]
-        return Log(self._client, _FRAMEWORK, *name, user=self._user, agent=self._agent)
+        return self._open(_FRAMEWORK, *name)
 
 
 async def _events(session: aio.Session, after: int = 0) -> list[Event]:

@@ -22,6 +22,8 @@ Item = Entry | Data
 
 _NAME = "lorelog", "name"
 """The record that holds the whole of a name whose id is shortened."""
+OPEN_LOGS = 4096
+"""How many an adapter keeps, to spare a call that opens the session."""
 VALUES_PER_CALL = 1000
 """The most that the store writes at once."""
 _AT_ONCE = 32

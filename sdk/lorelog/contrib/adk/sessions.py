@@ -21,11 +21,9 @@ from lorelog.contrib.adk import records
 from lorelog.contrib.adk.reading import last_seen, mark, read_session
 from lorelog.contrib.adk.records import FRAMEWORK, STATE, Fields
 from lorelog.contrib.adk.shared import SharedState
-from lorelog.contrib.common import AnyClient, Log, async_twin, each, keyed, listed
+from lorelog.contrib.common import OPEN_LOGS, AnyClient, Log, async_twin, each, keyed, listed
 from lorelog.entries import Data
 from lorelog.errors import ConflictError
-
-_OPEN_SESSIONS = 4096
 
 
 @dataclass(slots=True)
@@ -41,7 +39,7 @@ class LorelogSessionService(BaseSessionService):
     def __init__(self, client: AnyClient) -> None:
         self._client = twin = async_twin(client)
         self._shared = SharedState(twin)
-        self._open = functools.lru_cache(_OPEN_SESSIONS)(lambda *name: _Open(records.log_of(twin, *name)))
+        self._open = functools.lru_cache(OPEN_LOGS)(lambda *name: _Open(records.log_of(twin, *name)))
 
     async def create_session(
         self, *, app_name: str, user_id: str, state: dict[str, Any] | None = None, session_id: str | None = None

@@ -78,7 +78,8 @@ async def _read_messages(session: aio.Session, history: History, numbers: Collec
         if mark.messages + len(events) <= span[1]:
             raise _damaged(session)
         for number, event in enumerate(events, mark.messages):
-            history.contents.add_message(number, event.raw.json, event.seq)
+            if number in numbers:  # the others may have been rolled back before the history's start
+                history.contents.add_message(number, event.raw.json, event.seq)
 
     await each(read, spans)
 

@@ -65,14 +65,17 @@ class Reader:
             found["seed"] = self.decode(seed)
         return found
 
+    def sources(self, saved: Saved) -> list[Saved]:
+        """The checkpoint, and the ancestors that its delta channels are rebuilt from."""
+        channels = self.decode(saved.metadata).get("counters_since_delta_snapshot") or ()
+        paths = (self._back_to_value(saved, channel) for channel in channels if channel not in saved.values)
+        return [saved, *max(paths, key=len, default=[])]
+
     def superseded(self) -> list[Saved]:
-        """All but each namespace's latest checkpoint, and what its delta channels are rebuilt from."""
-        every, needed = self.history.newest(), set()
-        for latest in {saved.namespace: saved for saved in reversed(every)}.values():
-            needed.add(latest.number)
-            for channel in self.decode(latest.metadata).get("counters_since_delta_snapshot") or ():
-                if channel not in latest.values:
-                    needed.update(saved.number for saved in self._back_to_value(latest, channel))
+        """All but the sources of each namespace's latest checkpoint."""
+        every = self.history.newest()
+        latest = {saved.namespace: saved for saved in reversed(every)}.values()
+        needed = {source.number for saved in latest for source in self.sources(saved)}
         return [saved for saved in every if saved.number not in needed]
 
     def _back_to_value(self, saved: Saved, channel: str) -> list[Saved]:

@@ -8,11 +8,12 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from lorelog import aio
 from lorelog.batching import batches
-from lorelog.contrib.common import Log
+from lorelog.contrib.common import Item, Log
 from lorelog.contrib.langgraph import fetching
 from lorelog.contrib.langgraph.contents import NotReadError
 from lorelog.contrib.langgraph.history import History
 from lorelog.contrib.langgraph.layout import FRAMEWORK
+from lorelog.contrib.langgraph.reader import Reader
 from lorelog.contrib.langgraph.records import Change, Draft
 from lorelog.entries import Data, Entry
 from lorelog.errors import ConflictError
@@ -28,7 +29,7 @@ class Thread:
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.history, self._incarnation = History(), ""
+        self.history, self._incarnation, self._knows_state = History(), "", False
 
     async def read(self, look: Callable[[History], T]) -> T:
         async def attempt(session: aio.Session) -> tuple[T]:
@@ -47,7 +48,9 @@ class Thread:
         async def attempt(session: aio.Session) -> None:
             if session.incarnation != self._incarnation:
                 await self._open(session)
-                await self._look(session, _require_latest)
+            if not self._knows_state:
+                await self._look(session, lambda history: _require_state(Reader(history, serde)))
+                self._knows_state = True
             while True:
                 draft = await self._look(session, lambda history: Draft(history, serde, changes))
                 try:
@@ -67,11 +70,11 @@ class Thread:
         await self.log.forget()
         self._reset()
 
-    def _reset(self) -> None:
-        self.history, self._incarnation = History(), ""
+    def _reset(self, history: History | None = None, incarnation: str = "") -> None:
+        self.history, self._incarnation, self._knows_state = history or History(), incarnation, False
 
     async def _open(self, session: aio.Session) -> None:
-        self.history, self._incarnation = await fetching.last_segment(session), session.incarnation
+        self._reset(await fetching.last_segment(session), session.incarnation)
 
     async def _look(self, session: aio.Session, look: Callable[[History], T]) -> T:
         while True:
@@ -88,9 +91,10 @@ class Thread:
                 event.add_to(self.history, seq)
 
 
-def _require_latest(history: History) -> None:
-    """A subgraph's first checkpoint has no parent, yet it holds the root graph's messages."""
-    history.require(filter(None, [history.find("", None)]))
+def _require_state(reader: Reader) -> None:
+    """A subgraph's input and a delta channel's snapshot hold the root graph's messages, which their parents do not."""
+    if not reader.history.is_whole and (latest := reader.history.find("", None)):
+        reader.history.require(reader.sources(latest))
 
 
 async def copy(source: aio.Session, target: aio.Session) -> None:
@@ -100,13 +104,13 @@ async def copy(source: aio.Session, target: aio.Session) -> None:
         raise ConflictError(f"the thread {target.id!r} exists: delete it before copying to it")
     events = filter(_is_copied, await source.events(kinds=("message", "framework")))
     for batch in batches(events, _BYTES_PER_CALL, lambda event: len(event.raw.json)):
-        items = [
-            Entry(event.data, synthetic=True)
-            if event.kind == "message"
-            else Data(FRAMEWORK, event.raw.framework.key, event.data)
-            for event in batch
-        ]
-        head = await target.extend(items, expect=head)
+        head = await target.extend(map(_copied, batch), expect=head)
+
+
+def _copied(event: Event) -> Item:
+    if event.kind == "message":
+        return Entry(event.data, synthetic=True)
+    return Data(FRAMEWORK, event.raw.framework.key, event.data)
 
 
 def _is_copied(event: Event) -> bool:
