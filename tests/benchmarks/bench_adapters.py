@@ -14,6 +14,7 @@ import statistics
 import sys
 import tempfile
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "ci")]
@@ -26,6 +27,8 @@ import lorelog
 from support.deployments import ServerProcess
 
 IN_PROCESS, SERVER = "lorelog in process", "lorelog server"
+LOADS = 31
+"""A full garbage collection falls in about one load of four, so the median of a few is unsteady."""
 
 
 class OpenAILorelog(stores.OpenAI):
@@ -107,7 +110,7 @@ async def compare_sessions(title, open_store, peers):
             session = await store.create()
             await store.extend(session, messages(1000))
             assert len(await store.load(session)) == 1000
-            rows[name] = one, many, p99, await median_ms(lambda store=store, session=session: store.load(session))
+            rows[name] = one, many, p99, await median_ms(partial(store.load, session), LOADS)
     best = max(rows[name][1] for name in peers)
     print_table(
         [
@@ -165,7 +168,7 @@ async def grow_a_thread(new_saver, size, count):
     assert [each.text for each in (await graph.aget_state(config)).values["messages"]] == [
         each["content"] for each in written
     ]
-    cold = await median_ms(lambda: new_saver().aget_tuple(config))
+    cold = await median_ms(lambda: new_saver().aget_tuple(config), LOADS)
     return stored, statistics.median(taken[:50]), statistics.median(taken[-50:]), cold
 
 
