@@ -48,8 +48,8 @@ def test_a_conversation_reads_the_same_however_it_was_saved(form, chunk, monkeyp
 
 
 @pytest.mark.parametrize("saved", ["", "\n", "[]"])
-def test_an_empty_file_is_reported(saved):
-    assert [problem.kind for problem in read(saved)[1]] == ["ignored"]
+def test_an_empty_file_such_as_claude_code_leaves_is_no_problem(saved):
+    assert read(saved) == ([], [])
 
 
 def test_a_damaged_element_is_reported_by_line_and_the_rest_is_read():

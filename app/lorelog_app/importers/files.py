@@ -80,10 +80,9 @@ def _read_json(records: Iterable[Record | Problem], path: str) -> Iterator[Item]
     chain: list[Record] = []
     loose: list[Record] = []
     unknown: list[int] = []
-    conversations = problems = 0
+    conversations = 0
     for record in _unwrapped(records):
         if isinstance(record, Problem):
-            problems += 1
             yield record
         elif reader := next((reader for reader in _CONVERSATIONS if reader.is_conversation(record.value)), None):
             conversations += 1
@@ -101,7 +100,7 @@ def _read_json(records: Iterable[Record | Problem], path: str) -> Iterator[Item]
     yield from messages.read_loose(loose, path)
     if conversations or chain or loose:
         yield from (Problem(path, line, "skipped: not a message or a conversation") for line in unknown)
-    elif unknown or not problems:
+    elif unknown:
         yield Problem(path, 0, "holds no messages in a shape that lorelog knows", "ignored")
 
 
