@@ -68,7 +68,7 @@ class Owner:
 
 
 def test_the_least_recently_used_context_makes_room():
-    cache, owners = Cache(25_000), [Owner() for _ in range(4)]
+    cache, owners = Cache(26_000), [Owner() for _ in range(4)]
     for owner in (owners[0], owners[1], owners[0], owners[2]):
         cache.keep(owner, "tag", Recorded(), 10_000)
     cache.keep(owners[3], "tag", Recorded(), 30_000)

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from lorelog_session.context.recorded import Recorded
 from lorelog_session.history import History
 
-_PLACEMENT_BYTES = 1000
+_PLACEMENT_BYTES = 1300
 """About what Python adds to the text of each message."""
 _TRIM_TO = 0.9
 
