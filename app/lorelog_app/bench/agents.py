@@ -12,8 +12,8 @@ from lorelog import exactjson
 from lorelog.aio import Client, Run, Session
 from lorelog.errors import LorelogError, UnavailableError
 from lorelog_app.bench.ledger import Ledger, digest
+from lorelog_app.bench.meter import Meter
 from lorelog_app.bench.plan import Plan
-from lorelog_app.bench.report import Meter
 from lorelog_app.bench.wording import SYSTEM, TOOLS, Wording
 
 _DELTAS = 4

@@ -11,8 +11,9 @@ from lorelog.aio import Client
 from lorelog.errors import LorelogError, NotFoundError
 from lorelog_app.bench.agents import Agents
 from lorelog_app.bench.ledger import violations
+from lorelog_app.bench.meter import Counting, Meter
 from lorelog_app.bench.plan import Plan
-from lorelog_app.bench.report import Counting, Latency, Meter, Report
+from lorelog_app.bench.report import Latency, Report
 
 Progress = Callable[[str, int, int], object]
 """Told the stage, how much of it is done, and out of how much."""

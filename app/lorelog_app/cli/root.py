@@ -19,7 +19,7 @@ COMMANDS = {
     "sessions": "List, show, watch and export sessions.",
     "memories": "List, show and export memories.",
     "forget": "Erase a user, a session or a memory, everywhere.",
-    "eval": "Score transcripts and what is extracted from them.",
+    "eval": "Score transcripts, or list the worst stored sessions.",
     "bench": "Measure a deployment under load.",
     "token": "Make an access token.",
     "mcp": "Serve memory to an MCP client.",
