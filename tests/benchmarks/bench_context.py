@@ -1,6 +1,7 @@
 """Measures the context builder.
 
 python tests/benchmarks/bench_context.py age               100,000 events against 1,000; the target is at most 2
+python tests/benchmarks/bench_context.py speed DATASETS    a call's time at budgets of 8,000 and 200,000 tokens
 python tests/benchmarks/bench_context.py runs DATASETS     every real run, cut at every message, in every shape
 python tests/benchmarks/bench_context.py cache DATASETS    the share of tokens that a prefix cache would serve
 python tests/benchmarks/bench_context.py tokens DATASETS TOKENIZER...    the estimate over a tokenizer's count
@@ -10,7 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -66,6 +67,29 @@ def age():
             )
 
 
+def speed(datasets):
+    """An agent's loop through two evictions or more. A turn counts if its context is over three quarters full."""
+    dialogue = [message for run in tau_runs(Path(datasets)) for message in run if message["role"] != "system"]
+    with tempfile.TemporaryDirectory() as folder, lorelog.connect(folder) as client:
+        for name, messages in (("tau-bench", cycle(dialogue)), ("one-line messages", traffic())):
+            for budget, evictions in ((8000, 20), (200_000, 2)):
+                session = client.session(f"{name} {budget}", remember=False)
+                taken, evicted = {"turn": [], "eviction": [], "turn after it": []}, False
+                while len(taken["turn after it"]) < evictions:
+                    turn = [next(messages)]
+                    while turn[-1]["role"] == "assistant":
+                        turn.append(next(messages))
+                    session.extend(turn)
+                    start = time.perf_counter()
+                    context = session.context(budget, format="anthropic")
+                    ms = 1000 * (time.perf_counter() - start)
+                    if context.boundary or evicted or context.tokens > 0.75 * budget:
+                        taken["eviction" if context.boundary else "turn after it" if evicted else "turn"].append(ms)
+                    evicted = bool(context.boundary)
+                medians = (f"{case} {statistics.median(times):.1f} ms" for case, times in taken.items())
+                print(f"{name}, budget {budget:,}: {', '.join(medians)}")
+
+
 def runs(datasets):
     for name, found, budget in (("tau-bench", tau_runs, 4000), ("Claude Code", claude_code_runs, 32_000)):
         transcripts = found(Path(datasets))
@@ -110,4 +134,4 @@ def token_ratios(datasets, *names):
 
 if __name__ == "__main__":
     command, *arguments = sys.argv[1:] or ["age"]
-    {"age": age, "runs": runs, "cache": cache, "tokens": token_ratios}[command](*arguments)
+    {"age": age, "speed": speed, "runs": runs, "cache": cache, "tokens": token_ratios}[command](*arguments)

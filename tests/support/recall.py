@@ -17,8 +17,8 @@ from lorelog_memory import intake
 from lorelog_memory.index.analysis import terms
 from lorelog_memory.index.base import FOREVER, Entry, Mark, Span
 from lorelog_memory.recall.finder import Finder, Query
-from lorelog_memory.settings import WeaviateSettings
 from lorelog_memory.scope import Scope
+from lorelog_memory.settings import WeaviateSettings
 
 DAY = 86_400_000_000
 NOW = 20_500 * DAY

@@ -12,6 +12,7 @@ from lorelog.aio.run import Run
 from lorelog.aio.watching import follow
 from lorelog.aio.writer import Handle, Turn
 from lorelog.arguments import flag, text, texts, whole
+from lorelog.entering import needs_with
 from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.events import Event, SessionInfo
 from lorelog.v1 import events_pb2 as pb
@@ -139,6 +140,7 @@ class Session(ContextCalls):
         response = await self._handle.rpc.call(request, rpc.ForkSessionResponse)
         return Session(self._handle.client, response.session, created=True)
 
+    @needs_with("session.run()", "run")
     @asynccontextmanager
     async def run(
         self,

@@ -1,6 +1,7 @@
 """The sync twin of a session."""
 
 from lorelog import aio
+from lorelog.entering import needs_with
 from lorelog.sync.bridge import blocking, entering, iterating, wrapping
 from lorelog.sync.context import ContextCalls
 from lorelog.sync.run import Run
@@ -27,7 +28,7 @@ class Session(ContextCalls):
     state = blocking(aio.Session.state)
     watch = iterating(aio.Session.watch)
     fork = wrapping(aio.Session.fork, twin_of)
-    run = entering(aio.Session.run, Run)
+    run = needs_with("session.run()", "run")(entering(aio.Session.run, Run))
     steer = blocking(aio.Session.steer)
     cancel = blocking(aio.Session.cancel)
     approve = blocking(aio.Session.approve)
