@@ -1,10 +1,13 @@
-"""Loops that run for as long as a component does."""
+"""Work that outlasts its caller: loops that run for as long as a component does, and steps that must finish."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from lorelog_common.logs import get_logger
+
+T = TypeVar("T")
 
 _RESTART_AFTER = 1.0
 logger = get_logger(__name__)
@@ -20,6 +23,15 @@ async def in_background(*loops: Callable[[], Awaitable[object]]) -> AsyncIterato
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def to_the_end(work: Awaitable[T]) -> T:
+    """A cancellation takes effect only once the work has ended, so what it uses is not closed under it."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
 
 
 async def _keep_running(loop: Callable[[], Awaitable[object]]) -> None:

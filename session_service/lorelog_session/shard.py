@@ -14,6 +14,7 @@ from lorelog_common import metrics
 from lorelog_common.clock import Clock
 from lorelog_common.limits import MIB
 from lorelog_common.shedding import overloaded
+from lorelog_common.tasks import to_the_end
 from lorelog_session.journal import Journal
 from lorelog_session.leases import Leases
 from lorelog_session.settings import SessionSettings
@@ -61,6 +62,7 @@ class Shard:
         self._committer: asyncio.Task[None] | None = None
         self._lock = asyncio.Lock()  # held while a transaction is open, so that nobody reads what may not last
         self._closed = False
+        self._loop = asyncio.get_running_loop()
 
     def write(self, operation: Operation[T], size: int = 0) -> asyncio.Future[T]:
         """Runs an operation in the next commit, in order of arrival. It may be run more than once."""
@@ -72,12 +74,11 @@ class Shard:
             or now - self._queue[0].queued > limits.max_queue_wait
         ):
             raise overloaded("session")
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[T] = loop.create_future()
+        answer: asyncio.Future[T] = self._loop.create_future()
         self._queue.append(_Write(operation, size, answer, now))
         self._queued_bytes += size
         if self._committer is None:
-            self._committer = loop.create_task(self._drain())
+            self._committer = self._loop.create_task(self._drain())
         return answer
 
     async def read(self, operation: Operation[T], *, confirmed: bool = True) -> T:
@@ -109,8 +110,11 @@ class Shard:
     async def close(self) -> None:
         """Commits what is queued, and turns away everything after it. The store stays open."""
         self._closed = True
+        await to_the_end(self._finish())
+
+    async def _finish(self) -> None:
         if self._committer:
-            await asyncio.shield(self._committer)
+            await self._committer
         async with self._lock:
             self.appended.wake_all()
             self.restated.wake_all()

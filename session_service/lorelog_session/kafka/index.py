@@ -12,6 +12,7 @@ from pathlib import Path
 from lorelog.errors import SetupError
 from lorelog.v1.topics_pb2 import SessionRecord
 from lorelog_common.logs import get_logger
+from lorelog_common.tasks import to_the_end
 from lorelog_common.topics.kafka.wire import Stored
 from lorelog_session.kafka import records
 from lorelog_session.kafka.records import Name
@@ -104,11 +105,7 @@ class Index:
     async def scrub(self) -> None:
         """Removes the bytes of what was erased from its files."""
         if self._unscrubbed:
-            scrubbing = asyncio.ensure_future(asyncio.to_thread(self.store.scrub))
-            try:
-                await asyncio.shield(scrubbing)
-            finally:
-                await asyncio.wait([scrubbing])  # The store must not be closed under its thread.
+            await to_the_end(asyncio.to_thread(self.store.scrub))
             self._unscrubbed = False
 
     def bury(self, names: Iterable[Name]) -> None:
