@@ -7,17 +7,19 @@ import os
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import fields
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from google.protobuf.message import Message
 
-from lorelog import background
+from lorelog import background, tracing
 from lorelog.errors import InvalidInputError, SetupError, UnavailableError
 from lorelog.transport import METHODS, forks
 from lorelog.transport.base import R
+from lorelog.transport.multiplex import CARRIED
 from lorelog_app import components, ownership
-from lorelog_app.host import Host, HostTransport
+from lorelog_app.host import Host, HostTransport, too_late
 from lorelog_common import topics
 from lorelog_common.caller import DEFAULT_TENANT, Caller
 from lorelog_common.logs import get_logger
@@ -180,7 +182,18 @@ class FolderTransport:
         return sibling
 
     async def call(self, request: Message, reply: type[R], timeout: float) -> R:
-        return await background.run(self._call(request, reply, timeout))
+        method, folder = METHODS[type(request)], self._membership.folder
+        if not (method.handler in CARRIED and folder and method.component in folder.host.dispatcher.services):
+            return await background.run(self._call(request, reply, timeout))
+        forks.check()
+        parent = tracing.carrier().get(tracing.PARENT, "") if tracing.tracer else ""
+        try:
+            response: R = await background.call(
+                partial(folder.host.dispatcher.submit, method, request, self._caller, parent), timeout
+            )
+        except TimeoutError:
+            raise too_late(method) from None
+        return response
 
     async def stream(self, request: Message, reply: type[R]) -> AsyncGenerator[R, None]:
         async def step() -> R | None:

@@ -12,7 +12,7 @@ from typing import Self
 from google.protobuf.message import Message
 
 from lorelog.errors import InvalidInputError, UnauthenticatedError, UnavailableError
-from lorelog.transport import METHODS, Transport
+from lorelog.transport import METHODS, Method, Transport
 from lorelog.transport.base import R
 from lorelog.transport.remote import RemoteTransport
 from lorelog_app import components, ownership
@@ -148,6 +148,10 @@ class Host:
         return self._neighbours[component]
 
 
+def too_late(method: Method) -> UnavailableError:
+    return UnavailableError(f"no answer from the {method.component} service in time")
+
+
 class HostTransport:
     """Calls a service in this process without a socket, and any other wherever it is."""
 
@@ -163,7 +167,7 @@ class HostTransport:
             async with asyncio.timeout(timeout):
                 response: R = await host.dispatcher.call(method, request, self._caller)
         except TimeoutError:
-            raise UnavailableError(f"no answer from the {method.component} service in time") from None
+            raise too_late(method) from None
         return response
 
     async def stream(self, request: Message, reply: type[R]) -> AsyncGenerator[R, None]:

@@ -2,14 +2,16 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from google.protobuf.message import Message
 
 from lorelog import tracing
+from lorelog.background import Settle
 from lorelog.errors import LorelogError, UnauthenticatedError, UnavailableError
 from lorelog.times import SECOND
 from lorelog.transport import METHODS, Method, wire
@@ -53,10 +55,25 @@ class Dispatcher:
         if caller.expires_us is not None and caller.expires_us <= self._clock():
             raise _expired()
 
-    def begin(self, method: Method, request: Message, caller: Caller) -> Awaitable[Any]:
-        """Pass whatever this or its result raises to `explain`."""
-        started: Awaitable[Any] = self._handler(method, caller)(request, caller)
-        return started
+    def submit(
+        self, method: Method, request: Message, caller: Caller, parent: str, settle: Settle
+    ) -> asyncio.Future[Any]:
+        """Begins a short call at once, so that calls keep their order. One that only queues work needs no task.
+
+        `parent` is its trace's, and `settle` gets its response or its `LorelogError`.
+        """
+        started = perf_counter()
+        future: asyncio.Future[Any]
+        try:
+            if tracing.tracer:
+                future = calls.traced(parent, method, request, lambda: self._handler(method, caller)(request, caller))
+            elif type(future := self._handler(method, caller)(request, caller)) is not asyncio.Future:
+                future = asyncio.ensure_future(future)
+        except Exception as error:  # it goes to this call alone
+            future = asyncio.get_running_loop().create_future()
+            future.set_exception(error)
+        future.add_done_callback(partial(_conclude, method, caller, started, settle))
+        return future
 
     async def call(self, method: Method, request: Message, caller: Caller) -> Any:
         weight = not is_open_ended(request)
@@ -64,12 +81,12 @@ class Dispatcher:
         started = perf_counter() if weight else None
         try:
             with tracing.serving(method, request) if tracing.tracer else _UNTRACED:
-                response = await self.begin(method, request, caller)
+                response = await self._handler(method, caller)(request, caller)
         except BaseException as error:
             calls.answered(method, caller, started, error)
             if isinstance(error, LorelogError) or not isinstance(error, Exception):
                 raise
-            raise explain(error, method) from error
+            raise _explain(error, method) from error
         finally:
             self._busy[method.component] -= weight
         calls.answered(method, caller, started)
@@ -86,7 +103,7 @@ class Dispatcher:
             calls.answered(method, caller, None, error)
             if isinstance(error, LorelogError) or not isinstance(error, Exception):
                 raise
-            raise explain(error, method) from error
+            raise _explain(error, method) from error
         calls.answered(method, caller, None)
 
     async def _next(self, responses: AsyncGenerator[Any, None], caller: Caller) -> Any:
@@ -109,6 +126,15 @@ class Dispatcher:
         return getattr(service, method.handler)
 
 
+def _conclude(method: Method, caller: Caller, started: float, settle: Settle, future: asyncio.Future[Any]) -> None:
+    error = asyncio.CancelledError() if future.cancelled() else future.exception()
+    if error:
+        settle(None, _explain(error, method))
+    else:
+        settle(future.result(), None)
+    calls.answered(method, caller, started, error)
+
+
 def is_open_ended(request: Message) -> bool:
     """Whether the call asks to be held until something happens. A stop does not wait for those."""
     name = _WAIT_FIELDS.get(type(request))
@@ -119,7 +145,7 @@ def _expired() -> UnauthenticatedError:
     return UnauthenticatedError("the token has expired", {"expired": "in use"})
 
 
-def explain(error: BaseException, method: Method) -> LorelogError:
+def _explain(error: BaseException, method: Method) -> LorelogError:
     if isinstance(error, LorelogError):
         return error
     if isinstance(error, asyncio.CancelledError):

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import os
+import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -14,6 +15,10 @@ from lorelog.errors import InvalidInputError
 from lorelog.workers import Workers
 
 T = TypeVar("T")
+Settle = Callable[[Any, BaseException | None], None]
+"""Takes a result, or the error that came instead."""
+Begin = Callable[[Settle], asyncio.Future[Any]]
+"""Begins work, and returns what cancels it. It never raises: the outcome goes to its argument."""
 
 
 class _Mailbox:
@@ -30,6 +35,10 @@ class _Mailbox:
             self._awake = True
             self.loop.call_soon_threadsafe(self._deliver)
 
+    def tell(self, settle: Settle, result: Any, error: BaseException | None) -> None:
+        with suppress(RuntimeError):  # the loop is closed, so its caller has left
+            self.post(partial(settle, result, error))
+
     def _deliver(self) -> None:
         self._awake = False
         while self._calls:
@@ -37,23 +46,28 @@ class _Mailbox:
 
 
 class _Job:
-    """A coroutine on the background loop, started and cancelled from another thread."""
+    """Work on the background loop, begun and cancelled from another thread."""
 
-    def __init__(self, work: Coroutine[Any, Any, Any], on_done: Callable[[asyncio.Task[Any]], object]) -> None:
+    def __init__(self, begin: Begin, settle: Settle) -> None:
         self._box = _mailbox()
-        self._box.post(partial(self._start, work, on_done, contextvars.copy_context()))
+        self._box.post(partial(self._start, begin, settle))
 
-    def _start(
-        self,
-        work: Coroutine[Any, Any, Any],
-        on_done: Callable[[asyncio.Task[Any]], object],
-        context: contextvars.Context,
-    ) -> None:
-        self.task = self._box.loop.create_task(work, context=context)
-        self.task.add_done_callback(on_done)
+    def _start(self, begin: Begin, settle: Settle) -> None:
+        self._work = begin(settle)
 
     def cancel(self) -> None:
-        self._box.post(lambda: self.task.cancel())
+        self._box.post(lambda: self._work.cancel())
+
+
+def _as_task(work: Coroutine[Any, Any, Any], context: contextvars.Context, settle: Settle) -> asyncio.Future[Any]:
+    task = _mailbox().loop.create_task(work, context=context)
+    task.add_done_callback(partial(_pass_on, settle))
+    return task
+
+
+def _pass_on(settle: Settle, task: asyncio.Future[Any]) -> None:
+    error = asyncio.CancelledError() if task.cancelled() else task.exception()
+    settle(None if error else task.result(), error)
 
 
 _lock = threading.Lock()
@@ -98,39 +112,54 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
     if is_current():
         work.close()
         raise InvalidInputError("the sync client cannot be called from one of lorelog's own callbacks")
-    done = threading.Lock()
-    done.acquire()
-    job = _Job(work, lambda _: done.release())
+    outcomes: queue.SimpleQueue[tuple[T, BaseException | None]] = queue.SimpleQueue()
+    job = _Job(partial(_as_task, work, contextvars.copy_context()), lambda *outcome: outcomes.put(outcome))
     try:
-        done.acquire()
+        result, error = outcomes.get()
     except BaseException:
         job.cancel()
         raise
-    result: T = job.task.result()
+    if error:
+        raise error
     return result
 
 
 async def run(work: Coroutine[Any, Any, T]) -> T:
     """Runs a coroutine there, from any event loop."""
+    result: T = await (work if is_current() else call(partial(_as_task, work, contextvars.copy_context())))
+    return result
+
+
+async def call(begin: Begin, timeout: float | None = None) -> Any:
+    """Begins work there that may need no task, and waits for its outcome. Raises `TimeoutError` after `timeout`."""
     loop = asyncio.get_running_loop()
-    if _box is not None and loop is _box.loop:
-        return await work
+    done: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+    def expire() -> None:
+        settle(None, TimeoutError())
+        job.cancel()
+
+    def settle(result: Any, error: BaseException | None) -> None:
+        if not done.done():
+            done.set_result((result, error))
+
+    job = begin(settle) if _box is not None and loop is _box.loop else _Job(begin, partial(_home(loop).tell, settle))
+    timer = None if timeout is None else loop.call_later(timeout, expire)
+    try:
+        result, error = await done
+    except BaseException:
+        job.cancel()
+        raise
+    finally:
+        if timer:
+            timer.cancel()
+    if error:
+        raise error
+    return result
+
+
+def _home(loop: asyncio.AbstractEventLoop) -> _Mailbox:
     home: _Mailbox | None = getattr(_threads, "mailbox", None)
     if home is None or home.loop is not loop:
         home = _threads.mailbox = _Mailbox(loop)
-    done = loop.create_future()
-
-    def on_done(task: asyncio.Task[Any]) -> None:
-        if not task.cancelled():
-            task.exception()  # marks it as seen, since the caller may have left
-        with suppress(RuntimeError):  # the caller's loop is closed
-            home.post(lambda: None if done.done() else done.set_result(None))
-
-    job = _Job(work, on_done)
-    try:
-        await done
-    except asyncio.CancelledError:
-        job.cancel()
-        raise
-    result: T = job.task.result()
-    return result
+    return home

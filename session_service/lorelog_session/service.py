@@ -39,6 +39,8 @@ class _Named(Protocol):
 
 
 class SessionService:
+    """The RPCs on the multiplexed stream are not coroutines: a write then needs no task, and keeps its order."""
+
     def __init__(self, placement: Placement, keeper: Keeper, settings: SessionSettings, limits: Limits) -> None:
         self.keeper = keeper
         self._placement, self._settings, self._limits = placement, settings, limits
@@ -49,7 +51,6 @@ class SessionService:
         return self._placement.ready()
 
     def append(self, request: rpc.AppendRequest, caller: Caller) -> Awaitable[rpc.AppendResponse]:
-        """Not a coroutine: the multiplexed stream then needs no task for it, and calls queue in the order sent."""
         size = request.ByteSize()
         self._limits.check_size(size)
         if not request.events:
@@ -87,11 +88,11 @@ class SessionService:
     async def read_events(self, request: rpc.ReadEventsRequest, caller: Caller) -> rpc.ReadEventsResponse:
         return await self._read(reading.read_events, request, caller, Verb.READ)
 
-    async def get_state(self, request: rpc.GetStateRequest, caller: Caller) -> rpc.GetStateResponse:
-        return await self._read(reading.get_state, request, caller, Verb.READ)
+    def get_state(self, request: rpc.GetStateRequest, caller: Caller) -> Awaitable[rpc.GetStateResponse]:
+        return self._read(reading.get_state, request, caller, Verb.READ)
 
-    async def resume(self, request: context_pb2.ResumeRequest, caller: Caller) -> context_pb2.ResumeResponse:
-        return await self._read(partial(running.resume, self._forgotten), request, caller, Verb.WRITE)
+    def resume(self, request: context_pb2.ResumeRequest, caller: Caller) -> Awaitable[context_pb2.ResumeResponse]:
+        return self._read(partial(running.resume, self._forgotten), request, caller, Verb.WRITE)
 
     def read_messages(
         self, request: rpc.ReadMessagesRequest, caller: Caller
@@ -110,34 +111,34 @@ class SessionService:
         finally:
             self._watchers -= 1
 
-    async def start_run(self, request: rpc.StartRunRequest, caller: Caller) -> rpc.StartRunResponse:
+    def start_run(self, request: rpc.StartRunRequest, caller: Caller) -> Awaitable[rpc.StartRunResponse]:
         caller.require(Verb.WRITE)
         self._limits.check_id(request.run_id, "a run's id")
         self._limits.check_id(request.agent, "an agent's name", optional=True)
         shapes.check_duration(request.lease_us, "a lease")
-        return await self._write(running.start_run, request, caller)
+        return self._write(running.start_run, request, caller)
 
     async def renew_run(self, request: rpc.RenewRunRequest, caller: Caller) -> rpc.RenewRunResponse:
         caller.require(Verb.WRITE)
         return await self._at(self._owner(request, caller), request, following.renew_run, caller)
 
-    async def start_step(self, request: rpc.StartStepRequest, caller: Caller) -> rpc.StartStepResponse:
+    def start_step(self, request: rpc.StartStepRequest, caller: Caller) -> Awaitable[rpc.StartStepResponse]:
         caller.require(Verb.WRITE)
         self._limits.check_size(request.ByteSize())
         self._limits.check_id(request.id, "an event's id", optional=True)
         shapes.check_step(request.step, self._limits)
-        return await self._write(running.start_step, request, caller, request.ByteSize())
+        return self._write(running.start_step, request, caller, request.ByteSize())
 
-    async def build_context(
+    def build_context(
         self, request: context_pb2.BuildContextRequest, caller: Caller
-    ) -> context_pb2.BuildContextResponse:
+    ) -> Awaitable[context_pb2.BuildContextResponse]:
         caller.require(Verb.WRITE)
         self._limits.check_size(request.ByteSize())
         self._limits.check_id(request.agent, "an agent's name", optional=True)
         build = partial(running.build_context, self._forgotten)
         if request.preview:
-            return await self._read(build, request, caller, Verb.WRITE)
-        return await self._write(build, request, caller, request.ByteSize())
+            return self._read(build, request, caller, Verb.WRITE)
+        return self._write(build, request, caller, request.ByteSize())
 
     async def hand_off_session(self, request: rpc.HandOffSessionRequest, caller: Caller) -> rpc.HandOffSessionResponse:
         async def hand_off(shard: Shard, *_: object) -> rpc.HandOffSessionResponse:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 import lorelog
+from lorelog import background
+from lorelog_app import folder as folders
 from support.conversations import said
 from support.deployments import ServerProcess
 
@@ -162,3 +164,22 @@ with lorelog.connect({str(tmp_path)!r}) as client:
 fork()
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120).split() == ["True", "2"]
+
+
+@pytest.mark.parametrize("ending", ["deadline", "cancellation"])
+async def test_an_append_that_is_given_up_while_it_waits_is_not_written(tmp_path, ending):
+    async with lorelog.aio.connect(tmp_path) as client:
+        session = await client.session("trip")
+        (shard,) = folders._open[tmp_path].host.running["session"].keeper._placement.shards()
+        await background.run(shard._lock.acquire())
+        client.rpc.timeout = 0.05 if ending == "deadline" else 60
+        with pytest.raises(lorelog.UnavailableError if ending == "deadline" else TimeoutError):
+            await asyncio.wait_for(session.append(said("given up")), 60 if ending == "deadline" else 0.05)
+
+        async def release():
+            shard._lock.release()
+
+        client.rpc.timeout = 60
+        await background.run(release())
+        await session.append(said("kept"))
+        assert await session.messages() == [said("kept")]

@@ -16,7 +16,10 @@ SESSIONS = "lorelog.v1.SessionService"
 
 @pytest.fixture(scope="module")
 def channel(tmp_path_factory):
-    with hosting(tmp_path_factory.mktemp("data"), ["session"]) as host, grpc.insecure_channel(host.address) as channel:
+    with (
+        hosting(tmp_path_factory.mktemp("data"), ["session"]) as host,
+        grpc.insecure_channel(host.address, [("grpc.max_receive_message_length", -1)]) as channel,
+    ):
         call(channel, rpc.OpenSessionRequest(session_id="s"))
         yield channel
 
@@ -72,6 +75,17 @@ def test_the_stream_keeps_order_and_answers_each_call_for_itself(channel):
     first = answers[1].append.seq
     assert [answers[n].append.seq for n in (3, 4)] == [first + 1, first + 2]
     assert answers[2].error.reason == "INVALID_INPUT"
+
+
+def test_the_stream_holds_only_so_many_bytes_of_answers(channel):
+    slot = pb.Event(state=pb.StateChange(name="notes"), json=b'"%s"' % (b"x" * (1 << 20)))
+    call(channel, rpc.OpenSessionRequest(session_id="large", state=[slot]))
+    stream = channel.stream_stream(
+        f"/{SESSIONS}/Multiplex", rpc.MultiplexRequest.SerializeToString, rpc.MultiplexResponse.FromString
+    )
+    calls = [rpc.Call(id=n, get_state=rpc.GetStateRequest(session_id="large")) for n in range(100)]
+    answers = [answer for response in stream(iter([rpc.MultiplexRequest(calls=calls)])) for answer in response.answers]
+    assert [answer.error.reason for answer in answers] == [""] * 64 + ["UNAVAILABLE"] * 36
 
 
 def test_health_and_reflection(channel):

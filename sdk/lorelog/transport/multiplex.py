@@ -22,6 +22,14 @@ LARGEST_CALL = 1 << 20
 
 _SWEEP_EVERY = 0.1
 _IDLE_FOR = 30.0
+_TURNS_TO_CALL_AGAIN = 2
+"""The callers, and the write."""
+
+
+async def give_way(turns: int) -> None:
+    """Asking gRPC for the next message takes a while. After a lone call, the write that it leads to goes first."""
+    for _ in range(turns):
+        await asyncio.sleep(0)
 
 
 class Multiplexer:
@@ -92,6 +100,8 @@ class Multiplexer:
                             future.set_exception(wire.from_wire(answer.error))
                         else:
                             future.set_result(getattr(answer, field or "append"))
+                if len(response.answers) == 1:
+                    await give_way(_TURNS_TO_CALL_AGAIN)
         except grpc.aio.AioRpcError as error:
             self.end(wire.from_grpc(error, METHOD, self._address))
         finally:

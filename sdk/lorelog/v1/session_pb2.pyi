@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from lorelog.v1 import context_pb2 as _context_pb2
 from lorelog.v1 import errors_pb2 as _errors_pb2
 from lorelog.v1 import events_pb2 as _events_pb2
 from lorelog.v1 import scores_pb2 as _scores_pb2
@@ -421,6 +422,11 @@ class Call(_message.Message):
     OPEN_SESSION_FIELD_NUMBER: _builtins.int
     FORK_SESSION_FIELD_NUMBER: _builtins.int
     GET_SESSION_FIELD_NUMBER: _builtins.int
+    START_RUN_FIELD_NUMBER: _builtins.int
+    START_STEP_FIELD_NUMBER: _builtins.int
+    BUILD_CONTEXT_FIELD_NUMBER: _builtins.int
+    RESUME_FIELD_NUMBER: _builtins.int
+    GET_STATE_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Chosen by the client, to match the answer."""
@@ -434,6 +440,16 @@ class Call(_message.Message):
     def fork_session(self) -> Global___ForkSessionRequest: ...
     @_builtins.property
     def get_session(self) -> Global___GetSessionRequest: ...
+    @_builtins.property
+    def start_run(self) -> Global___StartRunRequest: ...
+    @_builtins.property
+    def start_step(self) -> Global___StartStepRequest: ...
+    @_builtins.property
+    def build_context(self) -> _context_pb2.BuildContextRequest: ...
+    @_builtins.property
+    def resume(self) -> _context_pb2.ResumeRequest: ...
+    @_builtins.property
+    def get_state(self) -> Global___GetStateRequest: ...
     def __init__(
         self,
         *,
@@ -442,13 +458,18 @@ class Call(_message.Message):
         open_session: Global___OpenSessionRequest | None = ...,
         fork_session: Global___ForkSessionRequest | None = ...,
         get_session: Global___GetSessionRequest | None = ...,
+        start_run: Global___StartRunRequest | None = ...,
+        start_step: Global___StartStepRequest | None = ...,
+        build_context: _context_pb2.BuildContextRequest | None = ...,
+        resume: _context_pb2.ResumeRequest | None = ...,
+        get_state: Global___GetStateRequest | None = ...,
         traceparent: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "fork_session", b"fork_session", "get_session", b"get_session", "open_session", b"open_session", "request", b"request"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "build_context", b"build_context", "fork_session", b"fork_session", "get_session", b"get_session", "get_state", b"get_state", "open_session", b"open_session", "request", b"request", "resume", b"resume", "start_run", b"start_run", "start_step", b"start_step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "fork_session", b"fork_session", "get_session", b"get_session", "id", b"id", "open_session", b"open_session", "request", b"request", "traceparent", b"traceparent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "build_context", b"build_context", "fork_session", b"fork_session", "get_session", b"get_session", "get_state", b"get_state", "id", b"id", "open_session", b"open_session", "request", b"request", "resume", b"resume", "start_run", b"start_run", "start_step", b"start_step", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["append", "open_session", "fork_session", "get_session"]  # noqa: Y015
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["append", "open_session", "fork_session", "get_session", "start_run", "start_step", "build_context", "resume", "get_state"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
 
@@ -487,6 +508,11 @@ class Answer(_message.Message):
     OPEN_SESSION_FIELD_NUMBER: _builtins.int
     FORK_SESSION_FIELD_NUMBER: _builtins.int
     GET_SESSION_FIELD_NUMBER: _builtins.int
+    START_RUN_FIELD_NUMBER: _builtins.int
+    START_STEP_FIELD_NUMBER: _builtins.int
+    BUILD_CONTEXT_FIELD_NUMBER: _builtins.int
+    RESUME_FIELD_NUMBER: _builtins.int
+    GET_STATE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     @_builtins.property
@@ -498,6 +524,16 @@ class Answer(_message.Message):
     @_builtins.property
     def get_session(self) -> Global___GetSessionResponse: ...
     @_builtins.property
+    def start_run(self) -> Global___StartRunResponse: ...
+    @_builtins.property
+    def start_step(self) -> Global___StartStepResponse: ...
+    @_builtins.property
+    def build_context(self) -> _context_pb2.BuildContextResponse: ...
+    @_builtins.property
+    def resume(self) -> _context_pb2.ResumeResponse: ...
+    @_builtins.property
+    def get_state(self) -> Global___GetStateResponse: ...
+    @_builtins.property
     def error(self) -> _errors_pb2.Error: ...
     def __init__(
         self,
@@ -507,13 +543,18 @@ class Answer(_message.Message):
         open_session: Global___OpenSessionResponse | None = ...,
         fork_session: Global___ForkSessionResponse | None = ...,
         get_session: Global___GetSessionResponse | None = ...,
+        start_run: Global___StartRunResponse | None = ...,
+        start_step: Global___StartStepResponse | None = ...,
+        build_context: _context_pb2.BuildContextResponse | None = ...,
+        resume: _context_pb2.ResumeResponse | None = ...,
+        get_state: Global___GetStateResponse | None = ...,
         error: _errors_pb2.Error | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "error", b"error", "fork_session", b"fork_session", "get_session", b"get_session", "open_session", b"open_session", "response", b"response"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "build_context", b"build_context", "error", b"error", "fork_session", b"fork_session", "get_session", b"get_session", "get_state", b"get_state", "open_session", b"open_session", "response", b"response", "resume", b"resume", "start_run", b"start_run", "start_step", b"start_step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "error", b"error", "fork_session", b"fork_session", "get_session", b"get_session", "id", b"id", "open_session", b"open_session", "response", b"response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["append", b"append", "build_context", b"build_context", "error", b"error", "fork_session", b"fork_session", "get_session", b"get_session", "get_state", b"get_state", "id", b"id", "open_session", b"open_session", "response", b"response", "resume", b"resume", "start_run", b"start_run", "start_step", b"start_step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["append", "open_session", "fork_session", "get_session", "error"]  # noqa: Y015
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["append", "open_session", "fork_session", "get_session", "start_run", "start_step", "build_context", "resume", "get_state", "error"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
 
