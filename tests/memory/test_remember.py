@@ -136,6 +136,16 @@ async def test_a_faded_memory_leaves_the_standing_context_and_still_answers(embe
         assert len({memory.id for memory in both.memories}) == len(both.memories)
 
 
+async def test_the_standing_context_of_a_past_day_has_what_was_superseded_since(embedded):
+    client, seat = embedded.client, {"user": "ana", "type": "preference", "attribute": "seat"}
+    await client.remember("I prefer window seats.", value="window", said_at=day(-20), **seat)
+    await client.remember("My bicycle is red.", user="ana", said_at=day(-20))
+    await client.remember("I prefer aisle seats.", value="aisle", said_at=day(-5), **seat)
+    for as_of, expected in ((day(-10), "I prefer window seats."), (None, "I prefer aisle seats.")):
+        found = await client.recall(user="ana", standing=True, as_of=as_of)
+        assert [memory.text for memory in found.memories] == [expected]
+
+
 async def test_expiry_and_retention_delete_and_a_pin_outlasts_retention(record_flags, tmp_path):
     async with deployed(tmp_path, record_flags | {"episodic_retention": 30 * 86_400}, ["memory"]) as deployment:
         client = deployment.client

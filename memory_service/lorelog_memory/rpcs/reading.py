@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from lorelog.errors import InvalidInputError, NotFoundError
 from lorelog.v1 import memory_pb2 as pb
+from lorelog.v1.claims_pb2 import MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL, MEMORY_TYPE_SEMANTIC
 from lorelog_common.caller import Caller, Verb
 from lorelog_memory import access, wire
 from lorelog_memory.memory import Memory, check_types, normal
@@ -57,10 +58,14 @@ class Reading:
 
     async def _standing(self, scopes: Iterable[Scope], request: pb.RecallRequest, as_of: int | None) -> list[Memory]:
         now, found = self.parts.clock(), {}
+        selections = [Selection(shelf, request.types) for shelf in (Shelf.PERMANENT, Shelf.STANDING)]
+        if as_of is not None:  # what has been superseded since is on neither shelf
+            types = request.types or (MEMORY_TYPE_PREFERENCE, MEMORY_TYPE_PROCEDURAL, MEMORY_TYPE_SEMANTIC)
+            selections += [Selection(types=[each], history=True, said_until_us=as_of + 1) for each in set(types)]
         for scope in scopes:
-            for shelf in (Shelf.PERMANENT, Shelf.STANDING):
-                for stored in await self.parts.record.select(scope, Selection(shelf, request.types), _STANDING):
-                    if memory := stored.visible(now, as_of):
+            for selection in selections:
+                for stored in await self.parts.record.select(scope, selection, _STANDING):
+                    if (memory := stored.visible(now, as_of)) and memory.standing:
                         found[memory.id] = memory
         return list(found.values())
 
