@@ -24,7 +24,8 @@ lint: .venv/dev.stamp
 	ci/stubs --check
 
 bench: .venv/bench.stamp  ## lorelog beside its peers. It needs redis-server and PostgreSQL, and an idle machine
-	$(BIN)/python tests/benchmarks/bench_sessions.py --plot docs/performance.svg
+	$(BIN)/python tests/benchmarks/bench_targets.py --plot docs/performance.svg
+	$(BIN)/python tests/benchmarks/bench_sessions.py
 	$(BIN)/python tests/benchmarks/bench_growth.py
 	$(BIN)/python tests/benchmarks/bench_adapters.py
 	$(BIN)/python tests/benchmarks/bench_live.py

@@ -21,7 +21,8 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / 
 
 import peer_servers
 import session_stores as stores
-from bench_sessions import append_rate, figure, median_ms, messages, now, print_table, size_of
+from session_setups import size_of
+from timing import append_rate, figure, median_ms, messages, now, print_table
 
 import lorelog
 from support.deployments import ServerProcess
@@ -106,7 +107,7 @@ async def compare_sessions(title, open_store, peers):
         async with AsyncExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             store = await stack.enter_async_context(await open_store(stack, folder, name))
-            (one, _), (many, p99) = await append_rate(store, 1, 1024), await append_rate(store, 64, 1024)
+            (one, _), (many, p99) = await append_rate(store, 1), await append_rate(store, 64)
             session = await store.create()
             await store.extend(session, messages(1000))
             assert len(await store.load(session)) == 1000

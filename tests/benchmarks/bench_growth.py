@@ -5,7 +5,7 @@
 It reads the server's memory and CPU time from /proc, so it needs Linux.
 """
 
-import statistics
+import asyncio
 import subprocess
 import sys
 import tempfile
@@ -15,6 +15,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 
+import timing
+
 import lorelog
 from support.conversations import said
 from support.deployments import ServerProcess, cpu_seconds
@@ -23,12 +25,7 @@ LORELOG = str(Path(sys.executable).with_name("lorelog"))
 
 
 def median_ms(work, times=15):
-    taken = []
-    for _ in range(times):
-        start = time.perf_counter()
-        work()
-        taken.append(1000 * (time.perf_counter() - start))
-    return statistics.median(taken)
+    return asyncio.run(timing.median_ms(work, times))
 
 
 def peak_mib(pid):

@@ -1,11 +1,7 @@
-"""Measures the session log on Kafka. It starts its own brokers and replicas.
+"""Measures how the session log on Kafka recovers. It starts its own brokers and replicas.
 
-python tests/benchmarks/bench_kafka.py appends [BROKERS [REPLICAS]]   targets on 1 and 1: 3x the peer at 64, 0.5x at 1
-python tests/benchmarks/bench_kafka.py failover                       targets: 8 s after a kill, 1 s for a clean stop
-python tests/benchmarks/bench_kafka.py rebuild [EVENTS]               target: 25,000 events/s
-
-The peer is the OpenAI Agents SDK's session on Redis with `appendfsync always`. It needs `redis-server`, and
-`pip install "openai-agents[redis]"`.
+python tests/benchmarks/bench_kafka.py failover            targets: 8 s after a kill, 1 s for a clean stop
+python tests/benchmarks/bench_kafka.py rebuild [EVENTS]    target: 25,000 events/s
 """
 
 import asyncio
@@ -13,83 +9,28 @@ import contextlib
 import io
 import itertools
 import random
-import statistics
 import sys
 import tempfile
 import time
-import uuid
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 
+from timing import messages
+
 import lorelog
 from lorelog.v1 import session_pb2 as rpc
-from servers import Kafka, Server, free_port
+from servers import Kafka
 from support.deployments import cpu_seconds
 from support.history import persist
 from support.replicas import replicas
 
-ROUNDS = 5
-_random = random.Random(1)
-_WORDS = ["".join(_random.choices("etaoinshrdlcumwfgypb", k=_random.randint(2, 9))) for _ in range(5000)]
-MESSAGES = [{"role": "user", "content": " ".join(_random.choices(_WORDS, k=250))[:1024]} for _ in range(1000)]
+MESSAGES = messages(1000)
 
 
 def report(line):
     print(line, file=sys.__stdout__, flush=True)
-
-
-async def rate(new_writer, sessions):
-    """Acknowledged appends of 1 KB a second, each session waiting for one before it sends the next."""
-
-    async def write(append):
-        for message in _random.sample(MESSAGES, each):
-            await append(message)
-
-    each = 500 if sessions == 1 else 60
-    writers = [await new_writer() for _ in range(sessions)]
-    began = time.perf_counter()
-    await asyncio.gather(*map(write, writers))
-    return sessions * each / (time.perf_counter() - began)
-
-
-@contextlib.asynccontextmanager
-async def peer(folder):
-    from agents.extensions.memory import RedisSession
-    from redis.asyncio import Redis
-
-    async def new_writer():
-        session = RedisSession(uuid.uuid4().hex, redis_client=redis)
-        return lambda message: session.add_items([message])
-
-    port = free_port()
-    options = f"--bind 127.0.0.1 --port {port} --appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0"
-    server = Server(folder, ["redis-server", *options.split(), "--save", ""], lambda it: "Ready to" in it.output())
-    server.start()
-    try:
-        async with Redis(host="127.0.0.1", port=port) as redis:
-            yield new_writer
-    finally:
-        server.kill()
-
-
-async def appends(folder, brokers=1, count=1):
-    async def new_writer():
-        return (await client.session(uuid.uuid4().hex, user="bench")).append
-
-    with Kafka(folder, brokers=brokers) as kafka:
-        flags = {**kafka.flags, "kafka_partitions": 12 if brokers >= 3 else 4}
-        async with (
-            replicas(folder, flags, count) as cluster,
-            lorelog.aio.connect(cluster.processes[0].address) as client,
-            peer(folder / "redis") as theirs,
-        ):
-            for sessions in (64, 1):
-                await rate(new_writer, sessions)  # warms the JVM
-                pairs = [(await rate(new_writer, sessions), await rate(theirs, sessions)) for _ in range(ROUNDS)]
-                ours, redis = map(statistics.median, zip(*pairs, strict=True))
-                report(f"{sessions} sessions: {ours:,.0f} appends/s, the peer {redis:,.0f}: {ours / redis:.2f}x")
 
 
 async def longest_wait(sessions, fault):
@@ -135,7 +76,7 @@ async def rebuild(folder, events=200_000):
     async def fill(client, name):
         session = await client.session(name)
         for _ in range(events // 64 // 5):
-            await session.extend(_random.sample(MESSAGES, 5))
+            await session.extend(random.sample(MESSAGES, 5))
 
     with Kafka(folder) as kafka:
         async with replicas(folder, {**kafka.flags, "kafka_partitions": 4}, 1) as cluster:
@@ -153,7 +94,7 @@ async def rebuild(folder, events=200_000):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not (run := {f.__name__: f for f in (appends, failover, rebuild)}.get(sys.argv[1])):
+    if len(sys.argv) < 2 or not (run := {f.__name__: f for f in (failover, rebuild)}.get(sys.argv[1])):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):  # the replicas' logs
         asyncio.run(run(Path(scratch), *map(int, sys.argv[2:])))

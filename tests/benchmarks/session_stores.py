@@ -41,7 +41,7 @@ class Store(AsyncExitStack):
 class Lorelog(Store):
     def __init__(self, target):
         super().__init__()
-        self.client = lorelog.aio.connect(target)
+        self.target, self.client = target, lorelog.aio.connect(target)
         self.push_async_callback(self.client.close)
 
     async def create(self):
