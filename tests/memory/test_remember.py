@@ -141,7 +141,7 @@ async def test_the_standing_context_of_a_past_day_has_what_was_superseded_since(
     await client.remember("I prefer window seats.", value="window", said_at=day(-20), **seat)
     await client.remember("My bicycle is red.", user="ana", said_at=day(-20))
     await client.remember("I prefer aisle seats.", value="aisle", said_at=day(-5), **seat)
-    for as_of, expected in ((day(-10), "I prefer window seats."), (None, "I prefer aisle seats.")):
+    for as_of, expected in ((day(-10), "I prefer window seats."), (day(0), "I prefer aisle seats.")):
         found = await client.recall(user="ana", standing=True, as_of=as_of)
         assert [memory.text for memory in found.memories] == [expected]
 

@@ -37,7 +37,8 @@ class Reading:
         now, exclude, reply = self.parts.clock(), set(request.exclude_ids), pb.RecallResponse()
         if request.standing:
             shelved = await self._standing(scopes, request, as_of)
-            wanted = [memory for memory in standing.in_order(shelved, now) if memory.id not in exclude]
+            then = now if as_of is None else min(as_of, now)
+            wanted = [memory for memory in standing.in_order(shelved, then) if memory.id not in exclude]
             reply.text, kept = packing.pack(wanted, budget // 2 if query else budget)
             for memory in kept:
                 reply.memories.append(wire.memory(memory, now, steps=False))
