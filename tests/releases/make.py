@@ -3,7 +3,7 @@
     python tests/releases/make.py
 
 Every name and sentence is invented. The events topic's records are those that a Kafka journal would send for the
-folder's commits, so no broker is needed.
+folder's commits, so no broker is needed. It starts a Neo4j.
 """
 
 import json
@@ -22,11 +22,14 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "ci"))
 
 import lorelog
 from lorelog.sync.bridge import wait
+from lorelog_app.copying.memory import copy_memory
+from lorelog_app.copying.report import Report
 from lorelog_common.topics import TopicName
 from lorelog_common.topics.base import EVENTS, headers_for
 from lorelog_common.topics.sqlite import SqliteTopic
 from lorelog_session.journal import SqliteJournal
 from lorelog_session.kafka import records
+from servers import Neo4j
 from support import releases
 from support.conversations import assistant, calling, user
 from support.deployments import FakeClock, eventually, hosting
@@ -162,6 +165,21 @@ def fill(folder):
     return held | {"sessions": sessions}
 
 
+def add_graph(out):
+    """The folder's memory, as Neo4j holds it after `lorelog copy`."""
+    with tempfile.TemporaryDirectory() as temporary, Neo4j(Path(temporary) / "neo4j") as neo4j:
+        source = shutil.copytree(out / "folder", Path(temporary) / "source")
+        with (
+            hosting(source, ["memory"]) as old,
+            hosting(Path(temporary) / "target", ["memory"], **neo4j.flags) as new,
+            lorelog.connect(old.address) as reader,
+            lorelog.connect(new.address) as writer,
+        ):
+            wait(copy_memory(reader.aio.rpc, writer.aio.rpc, report := Report(), lambda *_: None))
+            assert report.claims and not report.problems, report
+        releases.write_graph(out / "graph.json", neo4j.flags)
+
+
 def main():
     out = Path(__file__).parent / version("lorelog")
     if out.exists():
@@ -174,6 +192,7 @@ def main():
     for name, batches in sent.items():
         releases.write_batches(out / "topics" / f"{name}.jsonl", batches)
     (out / "contents.json").write_text(json.dumps(held) + "\n")
+    add_graph(out)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ from lorelog_common.topics.base import EVENTS, TYPE_HEADER
 from lorelog_session.kafka.index import Index
 from lorelog_session.placement import STORE_FILE
 from lorelog_session.settings import SessionSettings
+from servers import Neo4j
 from support import releases
+from support.backends import running
 from support.conversations import user
 from support.deployments import eventually, hosting
 
@@ -67,6 +69,18 @@ def sessions(request, release, tmp_path):
         yield client
 
 
+@pytest.fixture(params=["folder", "neo4j"])
+def record(request, release, tmp_path):
+    """A client of the memory service, on the stored file or on the stored graph."""
+    if request.param == "folder":
+        yield request.getfixturevalue("client")
+        return
+    with running(Neo4j, tmp_path / "neo4j") as neo4j:
+        releases.load_graph(release / "graph.json", neo4j.flags)
+        with hosting(tmp_path / "data", ["memory"], **neo4j.flags) as host, lorelog.connect(host.address) as client:
+            yield client
+
+
 def records_of(release, topic):
     return [record for batch in releases.read_batches(release / "topics" / f"{topic}.jsonl") for record in batch]
 
@@ -106,17 +120,20 @@ def test_an_open_session_goes_on_from_where_it_stopped(sessions):
     assert trip.messages() == sessions.get_session("trip~cheaper").messages()[:-1]
 
 
-def test_every_memory_and_value_is_as_it_was(client, held):
+def test_every_memory_and_value_is_as_it_was_and_can_be_superseded(record, held):
     assert {memory["type"] for memory in held["memories"].values()} == set(lorelog.memories.TYPES)
-    assert_holds(releases.memory_contents(client, "ana"), held["memories"])
-    assert_holds(releases.store_contents(client), held["store"])
-    assert client.skill("ship", user="ben", agent="support").steps == "1. Test\n2. Tag"
-    assert client.kept_types(agent="support") == ["procedural"]
-    assert client.memories(user="eve", history=True) == client.memories(user="ben", history=True) == []
+    assert_holds(releases.memory_contents(record, "ana"), held["memories"])
+    assert_holds(releases.store_contents(record), held["store"])
+    assert record.skill("ship", user="ben", agent="support").steps == "1. Test\n2. Tag"
+    assert record.kept_types(agent="support") == ["procedural"]
+    assert "Graz" in eventually(lambda: record.recall("Where does she live?", user="ana").text)
+    latest = record.remember("Ana lives in Oslo.", user="ana", attribute="residence", value="Oslo")
+    assert [memory.value.lower() for memory in record.memory_history(latest.id)] == ["porto", "graz", "oslo"]
+    assert record.memories(user="eve", history=True) == record.memories(user="ben", history=True) == []
 
 
 @pytest.mark.parametrize("reindexed", [False, True])
-def test_memories_are_recalled_and_superseded(folder, reindexed):
+def test_the_stored_index_recalls_and_ids_are_still_known(folder, reindexed):
     if reindexed:
         assert CliRunner().invoke(root, ["reindex", "--at", str(folder)]).exit_code == 0
     with lorelog.connect(folder) as client:
@@ -125,8 +142,6 @@ def test_memories_are_recalled_and_superseded(folder, reindexed):
         assert not client.remember_all(
             [lorelog.Statement("Ana is on the gold plan.", attribute="plan", value="gold", id="crm-1")], user="ana"
         ).added
-        latest = client.remember("Ana lives in Oslo.", user="ana", attribute="residence", value="Oslo")
-        assert [memory.value.lower() for memory in client.memory_history(latest.id)] == ["porto", "graz", "oslo"]
 
 
 def test_what_waited_in_each_queue_becomes_memory(client, folder):

@@ -1,4 +1,4 @@
-"""What a release has left in tests/releases/VERSION: a folder of stores, each topic's records, and their contents."""
+"""What a release has left in tests/releases/VERSION: stores, a graph, each topic's records, and their contents."""
 
 import base64
 import dataclasses
@@ -6,8 +6,10 @@ import json
 from datetime import datetime
 
 from lorelog_common.topics.kafka.wire import Stored
+from support.memory import cypher
 
 _CHANGE_WITH_TIME = {"strength", "score", "reasons"}
+_OWN_INDEX = "owningConstraint IS NULL AND type <> 'LOOKUP'"
 
 
 def write_batches(path, batches):
@@ -29,6 +31,38 @@ def read_batches(path):
     for batch in map(json.loads, path.read_text().splitlines()):
         yield [stored(offset + at, **record) for at, record in enumerate(batch)]
         offset += len(batch)
+
+
+def write_graph(path, flags):
+    """Neo4j's own files are large, so this keeps the statements of the schema, the nodes and the links."""
+
+    def spelt(value):
+        return {"base64": base64.b64encode(value).decode()}
+
+    graph = {
+        "schema": [
+            *cypher(flags, "SHOW CONSTRAINTS YIELD createStatement"),
+            *cypher(flags, f"SHOW INDEXES YIELD * WHERE {_OWN_INDEX} RETURN createStatement"),
+        ],
+        "nodes": cypher(flags, "MATCH (n) RETURN [elementId(n), labels(n), properties(n)]"),
+        "links": cypher(flags, "MATCH (a)-[r]->(b) RETURN [elementId(a), type(r), properties(r), elementId(b)]"),
+    }
+    path.write_text(json.dumps(graph, default=spelt) + "\n")
+
+
+def load_graph(path, flags):
+    def unspelt(value):
+        return base64.b64decode(value["base64"]) if "base64" in value else value
+
+    graph, ids = json.loads(path.read_text(), object_hook=unspelt), {}
+    for statement in graph["schema"]:
+        cypher(flags, statement)
+    for id, labels, properties in graph["nodes"]:
+        (ids[id],) = cypher(flags, f"CREATE (n:{':'.join(labels)} $given) RETURN elementId(n)", given=properties)
+    for start, kind, properties, end in graph["links"]:
+        query = f"MATCH (a) WHERE elementId(a) = $a MATCH (b) WHERE elementId(b) = $b CREATE (a)-[:{kind} $given]->(b)"
+        cypher(flags, query, a=ids[start], b=ids[end], given=properties)
+    cypher(flags, "CALL db.awaitIndexes(100)")
 
 
 def session_contents(session, head):
