@@ -6,8 +6,9 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 
-from lorelog.aio.rpc import Rpc, pauses
+from lorelog.aio.rpc import Rpc
 from lorelog.aio.session import Session
+from lorelog.backoff import pauses
 from lorelog.errors import UnavailableError
 from lorelog.v1 import session_pb2 as rpc
 from lorelog.v1.events_pb2 import Event

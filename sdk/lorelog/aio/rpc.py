@@ -1,14 +1,14 @@
 """Deadlines and retries, the same for every call."""
 
 import asyncio
-import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Generator
 from typing import Any, Generic, TypeVar
 
 from google.protobuf.message import Message
 
 from lorelog import tracing
+from lorelog.backoff import pauses
 from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.transport.base import R, Transport, method_of
 from lorelog.transport.wire import is_hopeless
@@ -17,14 +17,6 @@ T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 20.0
 """Long enough for another replica to take over from one that was killed."""
-
-
-def pauses() -> Iterator[float]:
-    """The waits between attempts."""
-    pause = 0.02
-    while True:
-        yield pause * random.uniform(0.5, 1)
-        pause = min(2 * pause, 0.25)
 
 
 class Rpc:

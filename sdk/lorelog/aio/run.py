@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from lorelog import entries, exactjson, ids, times
 from lorelog.aio.context import ContextCalls
 from lorelog.aio.reply import Reply
-from lorelog.aio.rpc import pauses
 from lorelog.aio.writer import Handle, Turn
 from lorelog.arguments import flag, text, texts
+from lorelog.backoff import pauses
 from lorelog.entering import needs_with
 from lorelog.errors import (
     ConflictError,

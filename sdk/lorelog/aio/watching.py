@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from lorelog.aio.rpc import pauses
 from lorelog.aio.writer import Handle
+from lorelog.backoff import pauses
 from lorelog.errors import UnauthenticatedError, UnavailableError
 from lorelog.events import Event
 from lorelog.transport.wire import is_hopeless

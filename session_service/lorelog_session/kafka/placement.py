@@ -18,7 +18,7 @@ from lorelog_common.topics.kafka.topic import partition_of
 from lorelog_session.kafka import assignment
 from lorelog_session.kafka.assignment import Candidate, Table
 from lorelog_session.kafka.replica import PartitionReplica, Surroundings
-from lorelog_session.rules.access import FORK_MARK
+from lorelog_session.rules.access import root_of
 from lorelog_session.shard import Shard
 
 logger = get_logger(__name__)
@@ -40,7 +40,7 @@ class KafkaPlacement:
         self._assigned = asyncio.Event()
 
     def partition(self, tenant: str, session_id: str) -> int:
-        return partition_of(f"{tenant}\0{session_id.partition(FORK_MARK)[0]}".encode(), self.partitions)
+        return partition_of(f"{tenant}\0{root_of(session_id)}".encode(), self.partitions)
 
     def owner(self, partition: int, caller: Caller) -> Shard | Transport:
         if shard := self._replicas[partition].shard:

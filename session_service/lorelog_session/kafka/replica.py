@@ -1,7 +1,6 @@
 """This replica's part in one partition: it follows the log as a standby, and takes the partition when told to."""
 
 import asyncio
-import random
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable
@@ -11,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NoReturn
 
+from lorelog.backoff import pauses
 from lorelog.errors import LorelogError, SetupError, UnavailableError
 from lorelog_common.limits import MIB
 from lorelog_common.logs import get_logger
-from lorelog_common.topics.delivery import pauses
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import retrying
 from lorelog_common.topics.kafka.group import Member
@@ -93,7 +92,7 @@ class PartitionReplica:
 
     async def _hold(self) -> None:
         """Returns when the index is not wanted, or is damaged."""
-        waits = pauses(0.05, 1.0)
+        waits = pauses(0.075, 1.5)
         while self._role:
             try:
                 await self._check_identity()
@@ -101,7 +100,7 @@ class PartitionReplica:
                     await self._follow()
                 if self._role:
                     journal = await self._take()
-                    waits, self.problem = pauses(0.05, 1.0), ""
+                    waits, self.problem = pauses(0.075, 1.5), ""
                     await self._serve(journal)
             except (LorelogError, sqlite3.OperationalError) as error:
                 if str(error) != self.problem:
@@ -112,7 +111,7 @@ class PartitionReplica:
                 if not isinstance(error, UnavailableError):
                     self._set_warm(False)
                 # The jitter keeps two replicas that both think it theirs from fencing each other for ever.
-                await asyncio.sleep(next(waits) * random.uniform(0.5, 1.5))
+                await asyncio.sleep(next(waits))
             except sqlite3.DatabaseError as error:
                 logger.error("an index is damaged, and will be rebuilt", path=str(self._path), error=str(error))
                 await asyncio.sleep(1)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from lorelog_common.topics.delivery import pauses
+from lorelog.backoff import pauses
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.wire import Address, BrokerError
 from lorelog_common.topics.settings import TopicSettings
@@ -40,7 +40,7 @@ class Layout:
 async def retrying(attempt: Callable[[], Awaitable[T]], seconds: float | None) -> T:
     """Waits out passing faults for so long, or for ever. Then raises `BrokerError`, like any other fault."""
     last = BrokerError(f"no answer from Kafka in {seconds} s")
-    waits = pauses(0.02, 0.25)
+    waits = pauses()
     try:
         async with asyncio.timeout(seconds):
             while True:

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn, Protocol
 
+from lorelog.backoff import pauses
 from lorelog.errors import SetupError
 from lorelog_common.logs import get_logger
-from lorelog_common.topics.delivery import pauses
 from lorelog_common.topics.kafka import wire
 from lorelog_common.topics.kafka.cluster import Cluster, retrying
 from lorelog_common.topics.kafka.wire import Address, BrokerError
