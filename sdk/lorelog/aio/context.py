@@ -51,6 +51,8 @@ class ContextCalls(Writer):
 
         Raises `LimitError` if the budget cannot hold the system prompt, tools, pinned messages and newest turn.
         """
+        if counter is not None and not callable(counter):
+            raise InvalidInputError(f"counter must be a function, not {type(counter).__name__}")
         turn = self._turn
         request = BuildContextRequest(
             **self._handle.names(),
@@ -184,7 +186,7 @@ class ContextCalls(Writer):
             raise
         except LorelogError as error:
             return f"built without recall, because memory did not answer: {error}"
-        request.memories.extend(OfferedMemory(ids=[memory.id], text=_line(memory)) for memory in found.memories)
+        request.memories.extend(_offer(memory, handle.incarnation) for memory in found.memories)
         return "memory's search index was not fully available, so something may be missing" if found.partial else None
 
 
@@ -198,8 +200,19 @@ async def _count(counter: Counter, request: dict[str, Any]) -> int:
     return whole(await tokens if inspect.isawaitable(tokens) else tokens, "what the counter returns")
 
 
+def _offer(memory: memory_pb2.Memory, incarnation: str) -> OfferedMemory:
+    own = all(source.incarnation == incarnation for source in memory.sources)
+    seqs = [source.seq for source in memory.sources] if own else []
+    return OfferedMemory(ids=[memory.id], text=_line(memory), source_seqs=seqs)
+
+
 def _line(memory: memory_pb2.Memory) -> str:
-    """Always one line. Facts and episodes say when they were told, since they may no longer hold."""
+    """Always one line. Facts and episodes say when they were told, since they may no longer hold.
+
+    A line stays in its context, so it also says when the memory expires.
+    """
     line = " ".join((f"Skill {memory.skill.name}: {memory.text}" if memory.skill.name else memory.text).split())
+    if memory.expires_us:
+        line += f" (holds until {times.from_us(memory.expires_us):%Y-%m-%d %H:%M} UTC)"
     dated = memory.type in (MEMORY_TYPE_SEMANTIC, MEMORY_TYPE_EPISODIC) and memory.sources and not memory.convention
     return f"- {line} ({times.from_us(memory.sources[-1].said_at_us):%b %Y})" if dated else f"- {line}"

@@ -101,20 +101,28 @@ class OfferedMemory(_message.Message):
 
     IDS_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    SOURCE_SEQS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every memory that the text draws on."""
+
+    @_builtins.property
+    def source_seqs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Its sources, if all of them are this session's own events. Once those are rolled back it is left out, even before
+        memory has withdrawn it.
+        """
 
     def __init__(
         self,
         *,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         text: _builtins.str = ...,
+        source_seqs: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "source_seqs", b"source_seqs", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -60,6 +60,8 @@ class Additions:
         text = wording.MEMORIES
         ids: list[str] = []
         for offer in self._request.memories:
+            if offer.source_seqs and all(map(self._history.hidden, offer.source_seqs)):
+                continue
             longer = f"{text}\n{offer.text}"
             if not known.issuperset(offer.ids) and tokens.of_text(longer) <= left:
                 text = longer
