@@ -4,6 +4,7 @@ import json
 from collections import OrderedDict
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -87,6 +88,13 @@ def test_several_events_land_together_or_not_at_all(session):
         session.extend([lorelog.Entry(said(n), id="twice") for n in range(2)])
     assert session.extend([said("b"), said("c")], id="pair") == session.extend([said("b"), said("c")], id="pair") == 4
     assert session.extend([]) == 4
+    for mistake in (
+        partial(session.extend, None),
+        partial(session.events, kinds=5),
+        partial(session.context, counter=5),
+    ):
+        with pytest.raises(lorelog.InvalidInputError):
+            mistake()
     assert session.messages() == [said("a"), said("b"), said("c")]
 
 

@@ -19,6 +19,6 @@ async def until_done(topic: str, attempt: Callable[[], Awaitable[None]]) -> None
                 "a record failed and will be tried again",
                 topic=topic,
                 error=type(error).__name__,
-                pause=round(pause, 2),
+                pause=f"{pause:.1f}",
             )
         await asyncio.sleep(pause)

@@ -103,7 +103,7 @@ class Writer:
 
     async def extend(self, messages: Iterable[Any], *, id: str | None = None, expect: int | None = None) -> int:
         """Appends several messages (or `Entry` and `Data` items), all or none. Returns the last one's `seq`."""
-        if isinstance(messages, Mapping | str | bytes):
+        if isinstance(messages, Mapping | str | bytes) or not isinstance(messages, Iterable):
             raise InvalidInputError("extend takes a list of messages: use append for one")
         events = self._turn.to_events(messages)
         if id is not None:
