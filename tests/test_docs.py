@@ -21,7 +21,8 @@ def prose(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(examples(page)))
+    program = "\n".join(examples(page))
+    (tmp_path / "example.py").write_text(program * 2 if page.name == "README.md" else program)  # it invites a rerun
     result = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
 
@@ -34,6 +35,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", prose(linked), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+def test_pages_can_be_followed_in_one_directory():
+    folders = [name for page in PAGES for name in {*re.findall(r'connect\("(\./[^"]+)', "".join(examples(page)))}]
+    assert len(folders) == len(set(folders)) > 5
 
 
 def test_the_readme_lists_every_page():
