@@ -41,7 +41,7 @@ async def soak(deployment, options):
     reports = load.result()
     finished, offered = (sum(getattr(report, name) for report in reports) for name in ("finished", "offered"))
     faults = [fault for report in reports for fault in (*report.errors.items(), *report.violations)]
-    print(f"{finished:,} of {offered:,} turns finished", *faults, "Median resident MiB in each quarter:", sep="\n")
+    print(f"{finished:,} of {offered:,} turns finished", *faults, "Median MiB in each quarter:", sep="\n")
     flat = True
     for member, sizes in samples.items():
         quarters = [statistics.median(sizes[len(sizes) * n // 4 : len(sizes) * (n + 1) // 4]) for n in range(4)]

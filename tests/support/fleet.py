@@ -1,7 +1,6 @@
 """Every component as a process of its own, with the session replicas behind one address, as on Kubernetes."""
 
 import asyncio
-import os
 import random
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import httpx
 
 from servers import Kafka, Neo4j, Weaviate, free_port
 from support.backends import new_prefix, running
+from support.deployments import cpu_seconds
 from support.replicas import Process, until
 
 
@@ -54,10 +54,12 @@ class Member(Process):
 
 
 def usage(server):
-    """Its CPU time in seconds and its resident memory in MiB, on Linux."""
-    fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
-    ticks, pages = int(fields[11]) + int(fields[12]), int(fields[21])
-    return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / (1 << 20)
+    """Its CPU time in seconds and its own memory in MiB, on Linux.
+
+    Pages of files are left out: the kernel drops those when it likes, which would hide a leak.
+    """
+    kib = Path(f"/proc/{server.pid}/status").read_text().partition("RssAnon:")[2].split()[0]
+    return cpu_seconds(server.pid), int(kib) / 1024
 
 
 @asynccontextmanager
