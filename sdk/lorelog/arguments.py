@@ -24,10 +24,8 @@ def optional_text(value: object, name: str) -> str | None:
 
 
 def texts(values: str | Iterable[str], name: str) -> list[str]:
-    return [
-        text(value, name)
-        for value in (values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
-    ]
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [text(value, name) for value in (values if several else [values])]
 
 
 def whole(value: object, name: str, *, least: int = 0, most: int = _LARGEST) -> int:
