@@ -1,7 +1,9 @@
 """What the chart renders and refuses, with no server."""
 
 import dataclasses
+import json
 import tomllib
+import typing
 
 import pytest
 
@@ -10,6 +12,10 @@ from lorelog_common.settings import variable
 from support.chart import CHART, CLUSTERED, ROOT, ToolError, documents, of_kind, pod_of, render, variables
 
 OFF = {"enabled": False}
+SET_BY_THE_CHART = {
+    *("data", "listen", "health", "http", "advertise", "kafka", "neo4j", "weaviate"),
+    *("topic_prefix", "weaviate_prefix", "auth_secret", "auth_secret_file", "auth_jwks", "tls_cert", "tls_key"),
+}
 
 
 def workloads(values, **options):
@@ -87,6 +93,9 @@ def test_long_release_names_stay_apart_and_fit():
         ({"auth": OFF}, "enabled"),
         ({"settings": {"auth_secret": ""}}, "auth_secret"),
         ({"settings": {"idleAfter": 3}}, "idleAfter"),
+        ({"settings": {"idle_aftr": 3}}, "idle_aftr"),
+        ({"settings": {"idle_after": "banana"}}, "idle_after"),
+        (CLUSTERED | {"pod": {"terminationGracePeriodSeconds": 10}}, "must cover"),
         ({"kafka": {"brokers": "kafka://a:9092"}}, "brokers"),
         ({"kafka": CLUSTERED["kafka"]}, "needs neo4j.url and weaviate.url"),
         ({"neo4j": CLUSTERED["neo4j"]}, "needs kafka.brokers"),
@@ -98,3 +107,12 @@ def test_long_release_names_stay_apart_and_fit():
 def test_values_that_cannot_work_are_refused_with_the_cause(values, said):
     with pytest.raises(ToolError, match=said):
         render(values)
+
+
+def test_the_schema_knows_each_setting_and_which_are_numbers():
+    kinds = {name: kind for group in setting_groups() for name, kind in typing.get_type_hints(group).items()}
+    definitions = json.loads((CHART / "values.schema.json").read_text())["definitions"]
+    names, (numbers,) = definitions["settingName"]["enum"], definitions["settings"]["patternProperties"]
+    assert names == sorted(kinds.keys() - SET_BY_THE_CHART)
+    numeric = [name for name in names if {kinds[name], *typing.get_args(kinds[name])} & {int, float}]
+    assert numbers == f"^({'|'.join(numeric)})$"

@@ -25,6 +25,11 @@
   {{- fail "auth.jwks needs auth.audience, or tokens made for other services would be accepted" -}}
 {{- end -}}
 
+{{- $handOver := $v.session.settings.hand_over_timeout | default $v.settings.hand_over_timeout | default 20 | float64 -}}
+{{- if lt (float64 $v.pod.terminationGracePeriodSeconds) (addf $v.pod.drainSeconds (ternary 0 $handOver (empty $v.kafka.brokers))) -}}
+  {{- fail "pod.terminationGracePeriodSeconds must cover pod.drainSeconds, and on Kafka the hand_over_timeout setting too" -}}
+{{- end -}}
+
 {{- $other := ternary "session" "embedded" (empty $v.kafka.brokers) -}}
 {{- if lookup "apps/v1" "StatefulSet" .Release.Namespace (printf "%s-%s" $name $other) -}}
   {{- fail (printf "setting or removing kafka.brokers would hide the data of %s-%s. Install a second release, and move the data with `lorelog copy`" $name $other) -}}
