@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from typing import Protocol
 
+from lorelog.errors import SetupError
 from lorelog.transport import Transport
 from lorelog_common.caller import Caller
 from lorelog_common.component import Environment
@@ -13,6 +14,8 @@ from lorelog_session.shard import OnHandOff, Shard
 from lorelog_session.store.store import Store
 
 STORE_FILE = "sessions.db"
+INDEX_FOLDER = "index"
+"""Where a replica on Kafka keeps its indexes."""
 
 
 class Placement(Protocol):
@@ -55,6 +58,12 @@ class OneShard:
 
 @asynccontextmanager
 async def embedded(env: Environment, settings: SessionSettings, on_hand_off: OnHandOff) -> AsyncIterator[Placement]:
+    indexes = env.folder / INDEX_FOLDER
+    if any(indexes.glob("*/*.db")) and not (env.folder / STORE_FILE).exists():
+        raise SetupError(
+            f"{env.folder} is a replica's folder, whose sessions are in Kafka: serve it with --kafka, and connect to "
+            f"its address. To use it without those sessions, delete {indexes}"
+        )
     with closing(Store(env.folder / STORE_FILE, settings, durable=True)) as store:
         shard = Shard(store, SqliteJournal(store), settings, env.clock, on_hand_off)
         try:

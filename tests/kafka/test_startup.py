@@ -65,6 +65,14 @@ def test_a_folder_with_embedded_sessions_refuses_kafka(tmp_path, flags):
         start(tmp_path, flags)
 
 
+def test_a_replicas_folder_refuses_to_serve_without_kafka(tmp_path, flags):
+    with hosting(tmp_path, ["session"], **flags) as host, lorelog.connect(host.address) as client:
+        client.session("trip")
+    with pytest.raises(SetupError, match="--kafka"):
+        lorelog.connect(tmp_path)
+    assert not (tmp_path / "sessions.db").exists()
+
+
 def test_a_session_timeout_that_the_broker_refuses_names_its_flag(tmp_path, flags):
     with pytest.raises(SetupError, match="--kafka-session-timeout"):
         start(tmp_path, {**flags, "kafka_session_timeout": 0.1})

@@ -23,7 +23,7 @@ from lorelog_session.kafka.index import Index
 from lorelog_session.kafka.placement import KafkaPlacement
 from lorelog_session.kafka.replica import Surroundings
 from lorelog_session.kafka.settings import ReplicaSettings
-from lorelog_session.placement import STORE_FILE, Placement
+from lorelog_session.placement import INDEX_FOLDER, STORE_FILE, Placement
 from lorelog_session.settings import SessionSettings
 from lorelog_session.shard import OnHandOff, Shard
 
@@ -38,7 +38,7 @@ async def on_kafka(env: Environment, settings: SessionSettings, on_hand_off: OnH
     address = own.advertise or env.address
     if address is None or not is_address(address):
         raise SetupError(f"--advertise must be the HOST:PORT at which other replicas reach this one, not {address!r}")
-    folder = env.folder / "index" / (topics.topic_prefix + EVENTS)
+    folder = env.folder / INDEX_FOLDER / (topics.topic_prefix + EVENTS)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with aclosing(Cluster(topics)) as cluster:
         with admin.starting():
