@@ -145,3 +145,17 @@ def test_a_later_copy_adds_what_is_new_unless_both_sides_have_moved(client, tmp_
         assert lorelog_json(*arguments)["problems"] == []
         session.append(ODD)
         assert "own way" in lorelog_cli(*arguments, status=1).stderr
+
+
+def test_a_copy_that_finds_only_other_tenants_fails(tmp_path):
+    with lorelog.connect(tmp_path / "backup", tenant="acme") as client:
+        client.session("trip")
+    assert "acme" in lorelog_cli("copy", tmp_path / "backup", tmp_path / "restored", status=1).stderr
+
+
+def test_a_copy_says_which_claims_the_target_had_forgotten(client, tmp_path):
+    client.remember("Bob plays the oboe.", user="bob")
+    lorelog_cli("copy", tmp_path / "data", tmp_path / "backup")
+    client.forget(user="bob")
+    report = lorelog_json("copy", tmp_path / "backup", tmp_path / "data")
+    assert (report["claims"], report["forgotten"], client.memories(user="bob")) == (0, 1, [])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from lorelog.errors import PermissionDeniedError
+from lorelog.errors import PermissionDeniedError, UnavailableError
 from lorelog_app import copying
 from lorelog_app.cli.options import Target, connection_options, json_option, take_target
 from lorelog_app.cli.output import note, print_json, progress, say
@@ -28,6 +28,10 @@ def command(source: str, target: str, as_json: bool, **options: Any) -> None:
         report = asyncio.run(_copy(take_target(source, options, "from_"), take_target(target, options, "to_")))
     except PermissionDeniedError as error:
         raise PermissionDeniedError(f"{error}. The source gets --from-token, and the target --to-token") from None
+    except UnavailableError as error:
+        if error.metadata.get("unserved") != "memory":
+            raise
+        raise UnavailableError(f"{error}. Here that is --from-memory or --to-memory") from None
     if as_json:
         print_json(report)
     else:
@@ -45,5 +49,11 @@ async def _copy(source: Target, target: Target) -> copying.Report:
         with progress("Listing sessions") as bar:
             report = await copying.copy(reader, writer, lambda stage, done, of: bar.update(done, of, stage))
         if others := await copying.other_tenants(reader.rpc):
-            note(f"Not copied: the tenants {', '.join(sorted(others))}. Name each with --from-tenant and --to-tenant.")
+            left = f"the tenants {', '.join(sorted(others))}. Name each with --from-tenant and --to-tenant."
+            if report.sessions or report.claims or report.values:
+                note(f"Not copied: {left}")
+            else:
+                report.problems.append(f"Nothing was copied, since the source's sessions belong to {left}")
+        if report.forgotten:
+            note(f"Not copied: {counted(report.forgotten, 'claim')} that the target had forgotten. Forget there again.")
         return report

@@ -25,7 +25,7 @@ async def copy_memory(source: Rpc, target: Rpc, report: Report, progress: Progre
     async for page in _pages(target):
         for key, digest in _items(page):
             if key in sent and digest in (None, sent[key]):
-                del sent[key]
+                report.forgotten += sent.pop(key) != digest
                 equal[key[0]] += digest is not None
         progress("Checking memory", total - len(sent), total)
     report.claims, report.values = equal["claims"], equal["store values"]
