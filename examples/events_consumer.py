@@ -38,5 +38,7 @@ try:
             if kind == b"message":
                 said = {"session": record.session_id, "seq": event.seq, "message": json.loads(event.json)}
                 print(json.dumps(said), flush=True)
+except KeyboardInterrupt:
+    pass
 finally:
     consumer.close()

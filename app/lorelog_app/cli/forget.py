@@ -1,6 +1,8 @@
 """`lorelog forget`."""
 
+import math
 import sys
+from datetime import timedelta
 
 import click
 
@@ -43,7 +45,9 @@ def command(
         return
     say(f"Erased {erased}." if erased else f"There was nothing to erase for {named[0]}.")
     if gone.bytes_gone_within:
-        say(f"None of it is served any more. Its bytes leave Kafka within {gone.bytes_gone_within}.")
+        hours = math.ceil(gone.bytes_gone_within / timedelta(hours=1))
+        bound = counted(hours, "hour") if hours <= 72 else counted(math.ceil(hours / 24), "day")
+        say(f"None of it is served any more. Its bytes leave Kafka within {bound}.")
 
 
 def _counts(gone: Forgotten) -> str:

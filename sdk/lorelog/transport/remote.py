@@ -70,7 +70,7 @@ class Tls:
 class _Link:
     """One connection. gRPC ties it to an event loop."""
 
-    def __init__(self, address: str, tls: Tls | None) -> None:
+    def __init__(self, address: str, tls: Tls | None, forwarded: bool) -> None:
         options: list[tuple[str, Any]] = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(address)))]
         if tls is None:
             self.channel = grpc.aio.insecure_channel(address, options)
@@ -79,13 +79,13 @@ class _Link:
                 options.append(("grpc.ssl_target_name_override", tls.server_name))
             self.channel = grpc.aio.secure_channel(address, tls.credentials(), options)
         forks.track(self.channel)
-        self.address = address
+        self.name = f"{address} (called by another replica, with its own settings)" if forwarded else address
         self.multiplexers: dict[object, Multiplexer] = {}
 
     def multiplexer(self, metadata: object) -> Multiplexer:
         if (found := self.multiplexers.get(metadata)) is None:
             on_end = partial(self.multiplexers.pop, metadata, None)
-            found = self.multiplexers[metadata] = Multiplexer(self.channel, metadata, self.address, on_end)
+            found = self.multiplexers[metadata] = Multiplexer(self.channel, metadata, self.name, on_end)
         return found
 
     async def close(self) -> None:
@@ -132,7 +132,7 @@ class RemoteTransport:
         try:
             response: R = await rpc(request, timeout=timeout, metadata=(*self._metadata(), *tracing.carrier().items()))
         except grpc.aio.AioRpcError as error:
-            raise wire.from_grpc(error, method, link.address) from None
+            raise wire.from_grpc(error, method, link.name) from None
         except asyncio.CancelledError:
             _raise_if_closed_meanwhile()
             raise
@@ -147,7 +147,7 @@ class RemoteTransport:
             while isinstance(response := await call.read(), reply):
                 yield response
         except grpc.aio.AioRpcError as error:
-            raise wire.from_grpc(error, method, link.address) from None
+            raise wire.from_grpc(error, method, link.name) from None
         except asyncio.CancelledError:
             _raise_if_closed_meanwhile()
             raise
@@ -172,7 +172,7 @@ class RemoteTransport:
             forks.check()
             for dead in [each for each in [*self._links] if each[0].is_closed()]:
                 self._links.pop(dead, None)
-            link = self._links[key] = _Link(key[1], self._tls)
+            link = self._links[key] = _Link(key[1], self._tls, self._forwarded)
         return link
 
     def _metadata(self) -> Any:
