@@ -11,7 +11,7 @@ from lorelog import background
 from lorelog_app.cli.options import settings_options
 from lorelog_app.components import COMPONENTS
 from lorelog_app.server import serving, setting_groups
-from lorelog_common import logs, settings
+from lorelog_common import heap, logs, settings
 
 logger = logs.get_logger(__name__)
 
@@ -24,6 +24,7 @@ def command(names: tuple[str, ...], flags: Mapping[str, object]) -> None:
 
     Each option is also a variable. One that no running component uses is ignored. SIGTERM or Ctrl-C stops gracefully.
     """
+    heap.tune()
     logs.configure(settings.load(logs.LogSettings, flags))
     with asyncio.Runner(loop_factory=background.new_loop) as runner:
         runner.run(_serve([*COMPONENTS] if not names or "all" in names else names, flags))
