@@ -29,7 +29,7 @@ async def messages(
 
     def next_page(tx: Transaction) -> tuple[bytes, int]:
         tx.open(same, caller)
-        return reading.message_page(view, after)
+        return reading.message_page(view, after, caller)
 
     same, view, after = await shard.read(begin)
     while after < view.head:

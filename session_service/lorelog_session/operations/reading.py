@@ -1,5 +1,6 @@
 """Reading a session, a bounded page at a time."""
 
+import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -16,8 +17,8 @@ from lorelog_session.transaction import Transaction
 
 PAGE_EVENTS = 10_000
 PAGE_BYTES = 2 * MIB
-_MESSAGE_PAGE_BYTES = MIB // 2
-"""Smaller, so that a client decodes one page while the next is read and sent."""
+_SENT_PAGE_BYTES = MIB // 2
+"""Messages that leave the process come in smaller pages, so that a client decodes one while the next is read."""
 
 
 def info(log: Log, tx: Transaction) -> rpc.SessionInfo:
@@ -115,18 +116,18 @@ def start_of_last(view: View, count: int) -> int:
     return int(next(islice(newest_first, count, None), (0,))[0]) if count else 0
 
 
-def message_page(view: View, after: int) -> tuple[bytes, int]:
+def message_page(view: View, after: int, caller: Caller) -> tuple[bytes, int]:
     """A JSON array of the next messages, and where to go on from: the head once there are no more."""
-    parts, size = [], 0
+    array, room = io.BytesIO(), _SENT_PAGE_BYTES if caller.outside else PAGE_BYTES
+    write, before = array.write, b"["  # a buffer is twice as fast as joining a list
     for seq, json in view.rows("seq, json", after, None, ["message"], False, True):
-        parts.append(json)
-        size += len(json)
-        if size >= _MESSAGE_PAGE_BYTES:
+        write(before)
+        before = b","
+        if (room := room - write(json)) <= 0:
             after = seq
             break
     else:
         after = view.head
-    if parts:
-        parts[0] = b"[" + parts[0]
-        parts[-1] += b"]"
-    return b",".join(parts), after
+    if array.tell():
+        write(b"]")
+    return array.getvalue(), after

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from weakref import WeakSet
 
 Values = Sequence[object] | Mapping[str, object]
 
@@ -12,7 +13,7 @@ class Cursors:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._open: set[sqlite3.Cursor] = set()
+        self._open: WeakSet[sqlite3.Cursor] = WeakSet()
 
     def one(self, query: str, values: Values) -> Any:
         return self._db.execute(query, values).fetchone()
@@ -20,12 +21,10 @@ class Cursors:
     def each(self, query: str, values: Values) -> Iterator[Any]:
         cursor = self._db.execute(query, values)
         self._open.add(cursor)
-        try:
-            for row in cursor:  # noqa: UP028 (`yield from` would close the cursor again, perhaps after the store)
-                yield row
-        finally:
-            self._open.discard(cursor)
+        return cursor
 
     def release(self) -> None:
-        while self._open:
-            self._open.pop().close()
+        if self._open:
+            for cursor in self._open:
+                cursor.close()
+            self._open.clear()

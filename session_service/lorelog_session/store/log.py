@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from lorelog.errors import InvalidInputError, NotFoundError
@@ -82,9 +83,11 @@ class View:
         of_kinds = f"AND kind IN ({', '.join(str(NUMBERS[kind]) for kind in kinds)})" if kinds else ""
         query = f"""SELECT {columns} FROM events WHERE session = ? AND seq > ? AND seq <= ? {of_kinds}
             ORDER BY seq {"DESC" if newest_first else ""}"""
-        for key, low, high in self._segments(after, through, newest_first):
-            for span in self.hidden_ranges.gaps(low, high, newest_first) if skip_hidden else [(low, high)]:
-                yield from self._db.each(query, (key, *span))
+        return chain.from_iterable(
+            self._db.each(query, (key, *span))
+            for key, low, high in self._segments(after, through, newest_first)
+            for span in (self.hidden_ranges.gaps(low, high, newest_first) if skip_hidden else [(low, high)])
+        )
 
     def tagged(
         self, tag: str, *, after: int = 0, through: int | None = None, visible_only: bool = False
