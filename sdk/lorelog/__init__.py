@@ -25,7 +25,7 @@ from lorelog.memories import Entity, Forgotten, Found, Item, Memory, Remembered,
 from lorelog.sync.client import Client, connect
 from lorelog.sync.run import Reply, Run
 from lorelog.sync.session import Session
-from lorelog.transport.remote import Tls
+from lorelog.transport.targets import Tls
 
 __all__ = [
     "Client",

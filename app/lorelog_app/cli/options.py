@@ -11,7 +11,7 @@ import click
 
 import lorelog.aio
 from lorelog.errors import NotFoundError
-from lorelog.transport.remote import is_address
+from lorelog.transport.targets import is_address
 from lorelog_common import settings
 
 DEFAULT_FOLDER = "./lorelog-data"

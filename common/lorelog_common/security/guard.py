@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from lorelog.errors import SetupError
 from lorelog.times import SECOND
-from lorelog.transport.remote import RemoteTransport, is_address, is_loopback
+from lorelog.transport.remote import RemoteTransport
+from lorelog.transport.targets import is_address, is_loopback
 from lorelog_common import auth, settings
 from lorelog_common.caller import Verb
 from lorelog_common.clock import Clock

@@ -6,7 +6,7 @@ from pathlib import Path
 import grpc
 
 from lorelog.errors import SetupError
-from lorelog.transport.remote import Tls
+from lorelog.transport.targets import Tls
 from lorelog_common.security.settings import TlsSettings
 
 

@@ -3,7 +3,7 @@
 import socket
 
 from lorelog.errors import SetupError
-from lorelog.transport.remote import is_address
+from lorelog.transport.targets import is_address
 
 _BACKLOG = 2048
 

@@ -13,7 +13,7 @@ from lorelog.arguments import flag, optional_text, text, whole
 from lorelog.errors import InvalidInputError, SetupError
 from lorelog.events import SessionInfo
 from lorelog.transport import Transport
-from lorelog.transport.remote import RemoteTransport, Tls, Token, is_address
+from lorelog.transport.targets import Tls, Token, is_address
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1 import session_pb2 as rpc
 
@@ -124,6 +124,8 @@ def connect(
     """
     tenant = optional_text(tenant, "tenant")
     if isinstance(target, str) and is_address(target):
+        from lorelog.transport.remote import RemoteTransport
+
         if settings:
             raise InvalidInputError("`settings` are for a folder: a server has its own")
         addresses = {"session": target, "memory": memory or target}

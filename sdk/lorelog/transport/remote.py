@@ -1,28 +1,20 @@
 """Reaching the services over gRPC."""
 
 import asyncio
-import os
-import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Awaitable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
 from lorelog import tracing
-from lorelog.errors import InvalidInputError, SetupError, UnavailableError
+from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.transport import forks, wire
 from lorelog.transport.base import METHODS, Method, R
 from lorelog.transport.multiplex import CARRIED, LARGEST_CALL, Multiplexer
+from lorelog.transport.targets import Tls, Token, is_address, is_loopback
 
-Token = str | Callable[[], str]
-"""A token, or a function that gives the current one."""
-
-_ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):\d{1,5}")
-_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.max_send_message_length", 65 << 20),
@@ -36,35 +28,6 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_retries", 0),
 )
-
-
-def is_address(target: object) -> bool:
-    """Whether a target is `host:port`. Anything else names a folder."""
-    return isinstance(target, str) and _ADDRESS.fullmatch(target) is not None
-
-
-def is_loopback(address: str) -> bool:
-    return _LOOPBACK.fullmatch(address) is not None
-
-
-@dataclass(frozen=True)
-class Tls:
-    """Paths of PEM files. Without `ca` the system's authorities are trusted; `cert` and `key` are for mutual TLS."""
-
-    ca: str | os.PathLike[str] | None = None
-    cert: str | os.PathLike[str] | None = None
-    key: str | os.PathLike[str] | None = None
-    server_name: str | None = None
-    """The name to expect in the server's certificate, if it is not the address's host."""
-
-    def credentials(self) -> grpc.ChannelCredentials:
-        if bool(self.cert) != bool(self.key):
-            raise SetupError("mutual TLS needs both a certificate and its key")
-        try:
-            ca, cert, key = (Path(path).read_bytes() if path else None for path in (self.ca, self.cert, self.key))
-        except OSError as error:
-            raise SetupError(f"cannot read {error.filename}: {error.strerror}") from None
-        return grpc.ssl_channel_credentials(ca, key, cert)
 
 
 class _Link:

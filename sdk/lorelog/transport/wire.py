@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-
-import grpc
+from typing import TYPE_CHECKING
 
 from lorelog.errors import InvalidInputError, LimitError, LorelogError, UnavailableError
 from lorelog.transport.base import Method
 from lorelog.v1.errors_pb2 import Error
+
+if TYPE_CHECKING:
+    import grpc
 
 ERROR_KEY = "lorelog-error-bin"
 REASON_KEY = "lorelog-reason"
@@ -64,7 +66,7 @@ def is_hopeless(error: LorelogError) -> bool:
     return "unserved" in error.metadata or isinstance(error, _MismatchError)
 
 
-def from_grpc(error: grpc.aio.AioRpcError, method: Method, address: str) -> LorelogError:
+def from_grpc(error: "grpc.aio.AioRpcError", method: Method, address: str) -> LorelogError:
     for key, value in error.trailing_metadata() or ():
         if key == ERROR_KEY and isinstance(value, bytes):
             return from_wire(Error.FromString(value))

@@ -7,7 +7,7 @@ from contextlib import aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from lorelog.errors import SetupError
-from lorelog.transport.remote import is_address
+from lorelog.transport.targets import is_address
 from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
 from lorelog_common.topics import TopicSettings
