@@ -30,7 +30,7 @@ def test_every_error_is_exported_and_has_one_base():
 def test_importing_the_client_loads_no_server_code():
     program = "import sys, lorelog; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert not loaded & {"lorelog_common", "lorelog_app", "numpy", "click", "uvloop", "pydantic"}
+    assert not loaded & {"lorelog_common", "lorelog_app", "grpc", "numpy", "click", "uvloop", "pydantic"}
 
 
 def test_a_server_that_is_not_there_gives_our_error_by_the_deadline():
