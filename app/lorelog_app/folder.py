@@ -186,7 +186,7 @@ class FolderTransport:
         if not (method.handler in CARRIED and folder and method.component in folder.host.dispatcher.services):
             return await background.run(self._call(request, reply, timeout))
         forks.check()
-        parent = tracing.carrier().get(tracing.PARENT, "") if tracing.tracer else ""
+        parent = tracing.traceparent()
         try:
             response: R = await background.call(
                 partial(folder.host.dispatcher.submit, method, request, self._caller, parent), timeout

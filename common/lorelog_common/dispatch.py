@@ -11,7 +11,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from lorelog import tracing
-from lorelog.background import Settle
+from lorelog.background import Settle, outcome_of
 from lorelog.errors import LorelogError, UnauthenticatedError, UnavailableError
 from lorelog.times import SECOND
 from lorelog.transport import METHODS, Method, wire
@@ -127,11 +127,8 @@ class Dispatcher:
 
 
 def _conclude(method: Method, caller: Caller, started: float, settle: Settle, future: asyncio.Future[Any]) -> None:
-    error = asyncio.CancelledError() if future.cancelled() else future.exception()
-    if error:
-        settle(None, _explain(error, method))
-    else:
-        settle(future.result(), None)
+    response, error = outcome_of(future)
+    settle(response, _explain(error, method) if error else None)
     calls.answered(method, caller, started, error)
 
 

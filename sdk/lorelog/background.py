@@ -61,13 +61,14 @@ class _Job:
 
 def _as_task(work: Coroutine[Any, Any, Any], context: contextvars.Context, settle: Settle) -> asyncio.Future[Any]:
     task = _mailbox().loop.create_task(work, context=context)
-    task.add_done_callback(partial(_pass_on, settle))
+    task.add_done_callback(lambda done: settle(*outcome_of(done)))
     return task
 
 
-def _pass_on(settle: Settle, task: asyncio.Future[Any]) -> None:
-    error = asyncio.CancelledError() if task.cancelled() else task.exception()
-    settle(None if error else task.result(), error)
+def outcome_of(done: asyncio.Future[Any]) -> tuple[Any, BaseException | None]:
+    """What a `Settle` takes."""
+    error = asyncio.CancelledError() if done.cancelled() else done.exception()
+    return None if error else done.result(), error
 
 
 _lock = threading.Lock()

@@ -74,6 +74,11 @@ def carrier() -> dict[str, str]:
     return {PARENT: headers[PARENT]} if headers else {}
 
 
+def traceparent() -> str:
+    """The one header of `carrier`, or "" if there is no span."""
+    return carrier().get(PARENT, "") if tracer else ""
+
+
 def continuing(parent: str | None) -> AbstractContextManager[None]:
     """Spans inside belong to the trace that this `traceparent` names, or else start their own."""
     return _attached(parent or "") if tracer else nullcontext()

@@ -57,7 +57,7 @@ class Multiplexer:
         call = self._batches[-1].calls.add(id=self._last_id)
         getattr(call, method.handler).CopyFrom(request)
         if tracing.tracer:
-            call.traceparent = tracing.carrier().get(tracing.PARENT, "")
+            call.traceparent = tracing.traceparent()
         answer = self._loop.create_future()
         self._waiting[self._last_id] = answer, self._loop.time() + timeout
         if not self._sweeping:

@@ -118,7 +118,6 @@ class SqliteRecord:
         def rewrite() -> None:
             sqlite.rewrite(self._writer)
             sqlite.scrub(self._writer)
-            self._writer.execute("PRAGMA shrink_memory")  # the rewrite has read every page into the cache
 
         await self._alone(lambda: asyncio.to_thread(rewrite))
         self._rows("PRAGMA shrink_memory")
