@@ -105,8 +105,8 @@ def down(folder: Path) -> None:
     for pid, command in saved.get("servers", []):
         if _is_running(pid, command):
             os.kill(pid, signal.SIGKILL)
-        while _is_running(pid, command):
-            time.sleep(0.02)
+            while not _has_ended(pid):
+                time.sleep(0.02)
     shutil.rmtree(folder)
 
 
@@ -117,5 +117,16 @@ def _saved(folder: Path) -> dict[str, Any] | None:
 
 def _is_running(pid: int, command: list[str]) -> bool:
     """Checks the arguments too, since another process may have been given the id."""
-    shown = subprocess.run(["ps", "-ww", "-o", "args=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return shown.strip().endswith(" ".join(command[1:]))
+    return _shown(pid, "args").endswith(" ".join(command[1:]))
+
+
+def _has_ended(pid: int) -> bool:
+    """A dying process loses its arguments first, and keeps its ports until it is a zombie without threads."""
+    state = _shown(pid, "stat")
+    return not state or (state.startswith("Z") and "l" not in state)
+
+
+def _shown(pid: int, field: str) -> str:
+    return subprocess.run(
+        ["ps", "-ww", "-o", f"{field}=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()

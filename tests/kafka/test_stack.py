@@ -1,5 +1,6 @@
 """`ci/stack`, as people and scripts use it."""
 
+import json
 import os
 import re
 import socket
@@ -8,6 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from servers import command, free_port
 
 STACK = Path(__file__).parents[2] / "ci" / "stack"
 
@@ -33,6 +36,21 @@ def test_up_prints_only_settings_and_down_leaves_nothing(stack, tmp_path):
     assert not [*(tmp_path / "stack").iterdir()]
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+def test_down_waits_for_a_server_that_is_slow_to_die(tmp_path):
+    port = free_port()
+    serve = f"""import socket, threading
+server, slow_to_free = socket.create_server(("127.0.0.1", {port})), b"x" * (500 << 20)
+threading.Thread(target=input).start()
+print(flush=True)""".replace("\n", "; ")
+    with subprocess.Popen([sys.executable, "-c", serve], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdout.readline()
+        socket.create_connection(("127.0.0.1", port)).close()
+        (tmp_path / "stack.json").write_text(json.dumps({"servers": [[server.pid, server.args]]}))
+        command.down(tmp_path)
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", port))
 
 
 def test_a_missing_toolchain_is_named(stack, tmp_path):
