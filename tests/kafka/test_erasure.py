@@ -59,7 +59,8 @@ def test_erased_and_redacted_text_leaves_every_file_and_a_rebuild_agrees(tmp_pat
         call(client, build, context_pb2.BuildContextResponse)
         kept.fork(name="branch").append(said("ordinary-text in a fork"))
         secrets = (b"secret-name", b"secret-text", b"secret-memory")
-        assert all(secret in on_broker(broker, flags) and secret in in_indexes(tmp_path) for secret in secrets)
+        assert all(secret in on_broker(broker, flags) for secret in secrets)
+        eventually(lambda: all(secret in in_indexes(tmp_path) for secret in secrets))  # An index is saved later.
 
         erased = call(client, rpc.EraseSessionRequest(session_id="secret-name", forks=True), rpc.EraseSessionResponse)
         redacted = call(client, rpc.RedactMemoriesRequest(memory_ids=["m1"]), rpc.RedactMemoriesResponse)
