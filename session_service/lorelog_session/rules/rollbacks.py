@@ -27,6 +27,16 @@ class Hidden:
         self._firsts.append(first)
         self._lasts.append(rollback.seq)
 
+    def copy(self) -> "Hidden":
+        twin = Hidden(())
+        twin._firsts, twin._lasts = self._firsts.copy(), self._lasts.copy()
+        return twin
+
+    @property
+    def latest(self) -> int:
+        """The `seq` of the last rollback, or 0."""
+        return self._lasts[-1] if self._lasts else 0
+
     def __contains__(self, seq: int) -> bool:
         at = bisect_right(self._firsts, seq)
         return at > 0 and seq <= self._lasts[at - 1]

@@ -144,11 +144,15 @@ class Log(View):
         self.tenant, self.id, self.incarnation, self.user = names
         self.status = status
         self.due_us: int | None = None
+        self._lent = False
+        """A view shares `_hidden`, and must not see later rollbacks."""
 
     def advance(self, event: Event, kind: str) -> bool:
         """Follows an event that has been stored. Returns whether the status must be saved."""
         self.head = event.seq
         if kind == "rollback" and self._hidden is not None:
+            if self._lent:
+                self._hidden, self._lent = self._hidden.copy(), False
             self._hidden.add(event)
         return self.status.apply(event, kind)
 
@@ -158,7 +162,7 @@ class Log(View):
             raise InvalidInputError(f"there is no event {seq}: the head is {self.head}")
         view = View(self._db, self.lineage, seq or self.head)
         if view.head == self.head or next(self.tagged(tags.ROLLBACK, after=view.head), None) is None:
-            view._hidden = self.hidden_ranges
+            view._hidden, self._lent = self.hidden_ranges, True
         return view
 
     def with_id(self, event_id: str) -> Event | None:
