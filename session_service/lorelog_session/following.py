@@ -11,8 +11,8 @@ from lorelog.v1 import events_pb2 as pb
 from lorelog.v1 import session_pb2 as rpc
 from lorelog_common.caller import Caller
 from lorelog_session.operations import reading, running
+from lorelog_session.operations.loading import Load
 from lorelog_session.shard import Shard
-from lorelog_session.store.log import View
 from lorelog_session.transaction import Transaction
 
 _WATCH_PAGE = 1000
@@ -21,20 +21,9 @@ _WATCH_PAGE = 1000
 async def messages(
     shard: Shard, request: rpc.ReadMessagesRequest, caller: Caller
 ) -> AsyncGenerator[rpc.ReadMessagesResponse, None]:
-    def begin(tx: Transaction) -> tuple[rpc.GetSessionRequest, View, int]:
-        log = tx.open(request, caller, request.known_head)
-        view = log.at(request.at)
-        same = rpc.GetSessionRequest(session_id=log.id, incarnation=log.incarnation)
-        return same, view, reading.start_of_last(view, request.last)
-
-    def next_page(tx: Transaction) -> tuple[bytes, int]:
-        tx.open(same, caller)
-        return reading.message_page(view, after, caller)
-
-    same, view, after = await shard.read(begin)
-    while after < view.head:
-        json, after = await shard.read(next_page, confirmed=False)
-        if json:
+    load = await shard.read(partial(Load, request, caller))
+    while not load.done:
+        if json := await shard.read(load.next_page, confirmed=False):
             yield rpc.ReadMessagesResponse(json=json)
 
 

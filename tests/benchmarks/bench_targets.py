@@ -37,6 +37,23 @@ async def appends(width, pair, seconds):
 
 async def times(call, count, pair, seconds):
     works = [partial(median_ms, partial(getattr(store, call), await filled(store, count)), 3) for store in pair]
+    return await compared(works, seconds)
+
+
+async def first_loads(count, pair, seconds):
+    """Of a fork that nobody has loaded."""
+
+    async def load_ms(store, session):
+        forks = [await store.fork(session) for _ in range(3)]
+        taken = [await median_ms(partial(store.load, fork), 1) for fork in forks]
+        for fork in forks:
+            await store.release(fork)
+        return statistics.median(taken)
+
+    return await compared([partial(load_ms, store, await filled(store, count)) for store in pair], seconds)
+
+
+async def compared(works, seconds):
     ours, theirs = map(statistics.median, await in_turns(works, seconds / 3))
     return f"{figure(ours)} ms", f"{figure(theirs)} ms", theirs / ours
 
@@ -44,8 +61,10 @@ async def times(call, count, pair, seconds):
 TARGETS = [
     ("Appends, one session, in process", IN_PROCESS, SQLITE, partial(appends, 1), 1.5),
     ("Load 1,000 messages, in process", IN_PROCESS, SQLITE, partial(times, "load", 1000), 2),
+    ("First load of 1,000, in process", IN_PROCESS, SQLITE, partial(first_loads, 1000), 2),
     ("Appends, 64 sessions, server", SERVER, SQLITE, partial(appends, 64), 6),
     ("Load 10,000 messages, server", SERVER, SQLITE, partial(times, "load", 10_000), 2),
+    ("First load of 10,000, server", SERVER, SQLITE, partial(first_loads, 10_000), 2),
     ("Fork 1,000 messages, server", SERVER, SQLITE, partial(times, "fork", 1000), 15),
     ("Appends, one session, server", SERVER, POSTGRES, partial(appends, 1), 3),
     ("Appends, 64 sessions, one broker", ONE_BROKER, REDIS, partial(appends, 64), 4),

@@ -1,8 +1,6 @@
 """Reading a session, a bounded page at a time."""
 
-import io
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from lorelog.errors import LimitError
 from lorelog.v1 import session_pb2 as rpc
@@ -12,13 +10,11 @@ from lorelog_common.limits import MIB
 from lorelog_session import tags
 from lorelog_session.kinds import kind_of
 from lorelog_session.rules import access, lifecycle, slots
-from lorelog_session.store.log import Log, View
+from lorelog_session.store.log import Log
 from lorelog_session.transaction import Transaction
 
 PAGE_EVENTS = 10_000
 PAGE_BYTES = 2 * MIB
-_SENT_PAGE_BYTES = MIB // 2
-"""Messages that leave the process come in smaller pages, so that a client decodes one while the next is read."""
 
 
 def info(log: Log, tx: Transaction) -> rpc.SessionInfo:
@@ -108,26 +104,3 @@ def get_state(request: rpc.GetStateRequest, caller: Caller, tx: Transaction) -> 
         current = (event for event in current if not event.state.private)
     events, more = page(current, caller)
     return rpc.GetStateResponse(slots=events, next_page_token=events[-1].state.name if more else "", at=view.head)
-
-
-def start_of_last(view: View, count: int) -> int:
-    """The `seq` after which the last so many messages come."""
-    newest_first = view.rows("seq", 0, None, ["message"], True, True)
-    return int(next(islice(newest_first, count, None), (0,))[0]) if count else 0
-
-
-def message_page(view: View, after: int, caller: Caller) -> tuple[bytes, int]:
-    """A JSON array of the next messages, and where to go on from: the head once there are no more."""
-    array, room = io.BytesIO(), _SENT_PAGE_BYTES if caller.outside else PAGE_BYTES
-    write, before = array.write, b"["  # a buffer is twice as fast as joining a list
-    for seq, json in view.rows("seq, json", after, None, ["message"], False, True):
-        write(before)
-        before = b","
-        if (room := room - write(json)) <= 0:
-            after = seq
-            break
-    else:
-        after = view.head
-    if array.tell():
-        write(b"]")
-    return array.getvalue(), after
