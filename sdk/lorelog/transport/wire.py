@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from lorelog.errors import InvalidInputError, LimitError, LorelogError, UnavailableError
 from lorelog.transport.base import Method
@@ -20,6 +21,7 @@ _LONGEST_TEXT = 1500
 """In bytes. gRPC drops a call whose metadata passes 8 KiB."""
 
 _NOT_CONNECTED = re.compile(r"^failed to connect to all addresses; last error: \w+: ")
+_TRIED = re.compile(r"ipv[46]:(\S+): ")
 # What gRPC says when a server answers, but not as the client was set up to expect.
 _MISMATCHES = {
     r"WRONG_VERSION_NUMBER": "does not use TLS",
@@ -81,8 +83,16 @@ def from_grpc(error: "grpc.aio.AioRpcError", method: Method, address: str) -> Lo
     for sign, cause in _MISMATCHES.items():
         if re.search(sign, details):
             return _MismatchError(f"the server at {address} {cause} ({details})")
-    if _NOT_CONNECTED.match(error.details() or "") and re.search(
-        "Socket closed|Connection reset|Handshake read failed", details
-    ):
-        details += ". It hung up while connecting: does it need TLS, or a client certificate?"
+    if _NOT_CONNECTED.match(error.details() or ""):
+        details += _hint(details, address)
     return UnavailableError(f"no answer from the {method.component} service at {address}: {details}")
+
+
+def _hint(details: str, address: str) -> str:
+    """A name may have several addresses, as localhost does, and gRPC tells only of the one that failed last."""
+    question = "does it need TLS, or a client certificate?"
+    if re.search("Socket closed|Connection reset|Broken pipe|Handshake read failed", details):
+        return f". It hung up while connecting: {question}"
+    if (tried := _TRIED.match(details)) and not address.startswith(unquote(tried[1])):
+        return f". If it is running, it may have hung up at another address of that name: {question}"
+    return ""
