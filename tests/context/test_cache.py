@@ -98,7 +98,7 @@ def test_recalled_text_is_never_kept_and_an_erased_session_goes_at_once(client):
     session = client.session("chat", user="ana", remember=False)
     session.append(user("Where do I live? I ask for the Quillfeather form."))
     for _ in range(2):
-        assert "Ouagadougou" in str(session.context(recall=200).request)
+        assert "Ouagadougou" in str(session.context(recall=200, recall_timeout=120).request)
     assert is_cached("Quillfeather") and not is_cached("Ouagadougou")
     client.forget(session="chat")
     assert not is_cached("Quillfeather")

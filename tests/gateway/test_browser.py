@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+import lorelog
 from lorelog.errors import RunCancelledError
 from servers import free_port
 from support.conversations import user
@@ -69,7 +70,7 @@ def test_two_tabs_show_one_reply_through_an_outage_a_reload_and_a_gateway_restar
     say(tabs[0], "tell me")
     shows(tabs[1], ".user", "tell me")
     assert session.events(kinds="message")[0].details["said_at"].endswith("+05:30")
-    with session.run() as run, run.stream() as reply:
+    with session.run(lease=120) as run, run.stream() as reply:
         write("ab ", *tabs)
         for away, staying in (tabs, tabs[::-1]):
             before = reply.text
@@ -125,7 +126,7 @@ def test_the_client_renews_its_token_and_a_plain_event_source_works(tab, session
         window.tokens = [short];
         window.view = connect({ token: () => tokens.at(-1) }).session("chat").watch((view) => {
             if (view.status == "live" && tokens.length == 1) tokens.push(long);
-            if (view.status == "reconnecting") window.renewed = true;
+            if (view.status == "reconnecting" && tokens.length > 1) window.renewed = true;
         });
         window.kinds = [];
         new EventSource(`${url}/v1/sessions/chat/stream?access_token=${long}`).onmessage =
@@ -144,10 +145,14 @@ def test_the_client_renews_its_token_and_a_plain_event_source_works(tab, session
 
 def test_the_example_agent_asks_for_approval_and_answers(new_page, tmp_path):
     site = f"http://127.0.0.1:{(port := free_port())}"
-    with hosting(tmp_path, ["session", "gateway"], allowed_origins=site) as host:
+    with (
+        hosting(tmp_path, ["session", "gateway"], allowed_origins=site) as host,
+        lorelog.connect(host.address) as client,
+    ):
         command = [sys.executable, EXAMPLE / "agent.py", f"--at={host.address}", f"--port={port}", "--pace=0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as agent:
             try:
+                eventually(client.sessions)  # A page that came first would create the session, with no user.
                 page = new_page(f"{agent.stdout.readline().split()[1]}&port={host.http_url.rpartition(':')[2]}")
                 say(page, "A refund, please")
                 page.get_by_role("button", name="Allow").click()

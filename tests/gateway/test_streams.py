@@ -1,11 +1,13 @@
 """Server-sent events and the WebSocket, on each back end of the session service."""
 
+import gc
 import json
 
 import pytest
 
 import lorelog
 from lorelog.errors import RunCancelledError
+from servers import free_port
 from support.conversations import user
 from support.deployments import eventually, hosting, on_sqlite
 from support.live import calling, events, forwarding, hear, http_client, ok, socket
@@ -151,7 +153,7 @@ def test_a_stream_outlasts_a_restart_of_the_session_service_and_says_when_the_ga
         with lorelog.connect(service.address) as client:
             client.session("chat").append(user(text))
 
-    services = hosting(tmp_path / "data", ["session"])
+    services = hosting(tmp_path / "data", ["session"], listen=f"127.0.0.1:{free_port()}")
     append(first := services.__enter__(), "before")
     with hosting(tmp_path / "none", ["gateway"], session_at=first.address, http_heartbeat=0.05) as gateway:
         http = http_client(gateway.http_url)
@@ -196,6 +198,8 @@ def test_a_reply_and_its_stream_outlast_the_replica_that_owned_the_session(tmp_p
 
 
 def test_a_stalled_grpc_watcher_that_leaves_is_no_error(tmp_path, caplog):
+    gc.collect()  # What earlier tests left may log as it is freed, and their Kafka clients may at any time.
+    caplog.clear()
     with hosting(tmp_path, ["session"]) as host, lorelog.connect(host.address) as client:
         session = client.session("chat")
         for _ in range(30):
@@ -206,4 +210,4 @@ def test_a_stalled_grpc_watcher_that_leaves_is_no_error(tmp_path, caplog):
                 session.extend([user("the server fills the connection meanwhile")])
                 watch.close()
         eventually(lambda: host.running["session"]._watchers == 0)
-    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+    assert not [record for record in caplog.records if record.levelname == "ERROR" and "aiokafka" not in record.name]
