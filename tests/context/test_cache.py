@@ -10,8 +10,8 @@ from lorelog import exactjson
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1.context_pb2 import BuildContextRequest
 from lorelog_session import context
+from lorelog_session.cache import Cache
 from lorelog_session.context import building
-from lorelog_session.context.cache import Cache
 from lorelog_session.context.recorded import Recorded
 from lorelog_session.kinds import kind_of
 from lorelog_session.settings import SessionSettings

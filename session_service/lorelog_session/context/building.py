@@ -18,12 +18,12 @@ from lorelog.v1.context_pb2 import BuildContextRequest, BuildContextResponse
 from lorelog.v1.events_pb2 import Event
 from lorelog_common.limits import MIB
 from lorelog_session import tags
+from lorelog_session.cache import Cache
 from lorelog_session.context import scanning
 from lorelog_session.context.additions import INPUTS, Additions
 from lorelog_session.context.arranging import Arrangement
-from lorelog_session.context.cache import Cache
 from lorelog_session.context.planning import Plan, Planner
-from lorelog_session.context.recorded import latest_summary, recorded
+from lorelog_session.context.recorded import Recorded, latest_summary, recorded
 from lorelog_session.context.rendering import Block, Renderer, cost, of_kind
 from lorelog_session.context.transcript import Transcript
 from lorelog_session.history import History, latest
@@ -31,7 +31,9 @@ from lorelog_session.history import History, latest
 _NEARLY_FULL = 0.8
 """Past this share, a context with signed reasoning is shrunk between turns, so as not to run out inside a round."""
 _MUCH_LARGER = 1.25
-_cache = Cache(64 * MIB)
+_PLACEMENT_BYTES = 1300
+"""About what Python adds to the text of each message."""
+_cache = Cache[Recorded](64 * MIB)
 
 
 def build(history: History, request: BuildContextRequest, now_us: int) -> tuple[BuildContextResponse, list[Event]]:
@@ -84,7 +86,8 @@ class _Build:
         if rolled_back:
             return self._answer(whole, "rollback")
         response, events = self._answer(whole, "", extension)
-        _cache.keep(self._history, self._tag, before, len(response.request_json))
+        size = len(response.request_json) + _PLACEMENT_BYTES * (len(before.placements) + 1)
+        _cache.keep(self._history, self._tag, before, size)
         return response, events
 
     def _why_void(self) -> str:
