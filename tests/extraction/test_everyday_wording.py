@@ -124,6 +124,30 @@ def test_a_move_retires_the_home_but_not_the_job_told_in_the_same_breath(client)
     assert texts == {"User works at Norvik.", "User moved to Graz."}
 
 
+@pytest.mark.parametrize(
+    ("said", "attribute", "value"),
+    [
+        ("I don't live in Porto any more, I'm in Graz now", "residence", "Graz"),
+        ("i don't live in porto any more, i'm in graz now", "residence", "graz"),
+        ("I no longer live in Porto. I'm in Graz.", "residence", "Graz"),
+        ("I'm in Graz now, I don't live in Porto any more.", "residence", "Graz"),
+        ("I don't live in Porto any more, it's Graz these days.", "residence", "Graz"),
+        ("I don't live in Porto any more but in Graz.", "residence", "Graz"),
+        ("I used to live in Porto, but now I'm in Graz.", "residence", "Graz"),
+        ("I moved to Graz. I'm in Paris this week.", "residence", "Graz"),
+        ("I moved to Austria, I'm in Graz now.", "residence", "Graz"),
+        ("My sister doesn't live in Rome any more, she's in Graz now.", "sister: residence", "Graz"),
+        ("I don't work at Norvik any more, I'm with Brightwell now.", "employer", "Brightwell"),
+        ("I used to work at Norvik, now I'm at Brightwell.", "employer", "Brightwell"),
+    ],
+)
+def test_where_someone_is_beside_what_they_left_is_the_new_home_or_employer(client, said, attribute, value):
+    user, _ = say(client, "I live in Porto.", "I work at Norvik.", "My sister lives in Rome.", said)
+    before = {"residence": "Porto", "employer": "Norvik", "sister: residence": "Rome"}
+    profile = client.profile(user=user)
+    assert all(profile.get(name) in (each, [each]) for name, each in (before | {attribute: value}).items()), profile
+
+
 def test_the_later_home_wins_though_it_is_extracted_first(client):
     user, _ = say(client, "I moved to Graz", at=datetime(2025, 6, 1, tzinfo=UTC))
     say(client, "I live in Porto", user=user)

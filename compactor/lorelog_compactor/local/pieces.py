@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lorelog_common.language import foreign
+from lorelog_common.language import foreign, whereabouts
 from lorelog_common.language.facts import ANY, Fact
 from lorelog_common.language.mood import Mood, for_once, mood, opening
 from lorelog_common.language.sentences import REASON, Span, clauses, sentences
@@ -41,14 +41,6 @@ _SECOND_PREDICATE = pattern(
     r",? (?:and|but) (?=(?:also |now |still |currently )?(?:am|have|work|live|love|like|prefer|hate|speak|drive|own|use"
     r"|study|teach|don't|do not|never|moved|joined|started|got) )"
 )
-_NOW_THERE = [
-    (pattern(rf"(?:i'm|i am|we're|we are) (?:now )?{where} ([\w ]{{2,30}})"), pattern(nearby), meant)
-    for where, nearby, meant in (
-        ("in", r"\b(?:moved|relocated)\b(?! (?:the|my|our)\b)", "I moved to {}"),
-        ("(?:at|with)", r"\b(?:new job|(?:changed|switched) (?:jobs|companies|employers))\b", "I work at {}"),
-    )
-]
-"""Where someone "is" tells their home or employer only beside words of a move."""
 _AS_A = pattern(r"as an? [^,]{3,60}(?=,)")
 _CHANGE = pattern(
     r"\b(?:no longer|any ?more|stopped|quit|gave up|given up|switched|migrated|sold|left|forget|disregard|ignore"
@@ -84,6 +76,7 @@ class Piece:
 
 def pieces(message: str) -> list[Piece]:
     found: list[Piece] = []
+    unreal: set[int] = set()
     pretending = supposing = False
     for n, sentence in enumerate(sentences(message)):
         words = straight(message[slice(*sentence)])
@@ -91,8 +84,11 @@ def pieces(message: str) -> list[Piece]:
         read = (piece for span in clauses(message, sentence) for piece in _read(message, span, n))
         supposing = supposing or bool(_SUPPOSITION.match(words, opening(words)))
         if supposing or _TOLD.match(words, opening(words)):
+            unreal.add(n)
             read = (piece if piece.instruction else replace(piece, facts=()) for piece in read)
         found += (piece for piece in read if not pretending or piece.instruction)
+    real = [None, *(None if piece.sentence in unreal else piece for piece in found), None]
+    found = [_among(piece, real[n], real[n + 2]) if real[n + 1] else piece for n, piece in enumerate(found)]
     own = [piece for piece in found if piece.instruction or _PERSONAL.search(piece.text)]
     is_document = len(found) >= _DOCUMENT and len(own) * 5 < len(found)
     return own if is_document else found
@@ -111,14 +107,13 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
     if foreign.is_foreign(text):
         kind = Mood.QUESTION if kind is Mood.QUESTION else Mood.STATEMENT
     facts = tuple(facts_of(whole[:skip], text, kind is Mood.INSTRUCTION))
-    if kind is Mood.STATEMENT and (moved := _after_a_move(text, message[max(0, start - 40) : span[1]])):
-        yield replace(piece, facts=moved)
-    elif detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
+    if detail := _OWN_DETAIL.match(text) or _HANDED_IN.match(straight(text)):
         stated = f"My {detail[1]} is {'now ' if kind is Mood.REQUEST else ''}{detail[2]}"
         yield replace(piece, text=stated, facts=tuple(facts_of("", stated, instruction=False)))
     elif kind in (Mood.STATEMENT, Mood.INSTRUCTION) or (kind is Mood.REQUEST and facts and facts[0].attribute == ANY):
         facts = () if for_once(text) and _wish(facts) else facts
-        yield from _each_predicate(replace(piece, instruction=kind is Mood.INSTRUCTION, facts=facts))
+        for part in _each_predicate(replace(piece, instruction=kind is Mood.INSTRUCTION, facts=facts)):
+            yield from _with_sequel(part)
     elif kind is not Mood.HYPOTHETICAL:
         inside = list(_in_passing(message, piece))
         if not inside:
@@ -126,11 +121,27 @@ def _read(message: str, span: Span, sentence: int) -> Iterator[Piece]:
         yield from inside
 
 
-def _after_a_move(text: str, around: str) -> tuple[Fact, ...]:
-    for form, nearby, meant in _NOW_THERE:
-        if (there := form.match(straight(text))) and nearby.search(around):
-            return tuple(facts_of("", meant.format(there[1]), instruction=False))
-    return ()
+def _with_sequel(piece: Piece) -> Iterator[Piece]:
+    if joint := whereabouts.sequel(piece.text, piece.facts):
+        yield replace(piece, end=piece.start + joint.start(), text=piece.text[: joint.start()])
+        yield replace(piece, start=piece.start + joint.end(), text=piece.text[joint.end() :], facts=())
+    else:
+        yield piece
+
+
+def _among(piece: Piece, before: Piece | None, after: Piece | None) -> Piece:
+    """With the facts that it has only beside these."""
+    if piece.asks or piece.instruction:
+        return piece
+    near = [other for other in (before, after) if other and not other.asks and abs(other.sentence - piece.sentence) < 2]
+    readings = [whereabouts.meant(piece.text, other.text, other.facts) for other in near or [piece]]
+    if before and before.sentence == piece.sentence:
+        readings.append(whereabouts.switched(piece.text, before.text, before.facts))
+    for meant in filter(None, readings):
+        if facts := tuple(facts_of("", meant, instruction=False)):
+            text = piece.text if _PERSONAL.search(piece.text) else meant
+            return replace(piece, text=text, facts=facts, certain=True)
+    return piece
 
 
 def _each_predicate(piece: Piece) -> Iterator[Piece]:
