@@ -15,7 +15,7 @@ from lorelog_app.host import Host
 from lorelog_common import settings, topics
 from lorelog_common.clock import Clock, wall_clock
 from lorelog_common.limits import Limits
-from lorelog_common.logs import LogSettings
+from lorelog_common.logs import LogSettings, get_logger
 from lorelog_common.rates import Rates, RateSettings
 from lorelog_common.security import guard
 from lorelog_common.security.tls import server_credentials
@@ -23,9 +23,11 @@ from lorelog_common.serving.health import add_standard_services
 from lorelog_common.serving.probes import Answer, Pages, serving_probes
 from lorelog_common.serving.server import Server
 from lorelog_common.serving.sockets import with_port
-from lorelog_common.settings import setting
+from lorelog_common.settings import flag, setting
 from lorelog_common.tasks import in_background
 from lorelog_common.telemetry.export import TraceSettings, exporting
+
+logger = get_logger(__name__)
 
 _LOCK_PATIENCE = 5.0
 
@@ -62,7 +64,9 @@ async def serving(
         await stack.enter_async_context(in_background(*guarding.loops))
         stack.enter_context(observing.readiness(host, names))
         if chosen.health:
-            port = await stack.enter_async_context(serving_probes(chosen.health, _probes(host, guarding, names)))
+            port = await stack.enter_async_context(
+                serving_probes(chosen.health, _probes(host, guarding, names, chosen))
+            )
             host.health_address = with_port(chosen.health, port)
         if services:
             host.dispatcher.expected.update(services)
@@ -75,6 +79,8 @@ async def serving(
             await stack.enter_async_context(host)
         else:
             stack.push_async_exit(host)  # it makes no folder
+        if _compacts_apart(names):
+            await _check_reach(host, names, chosen)
         for name in (name for name in components.COMPONENTS if name in names):
             if name in components.EMBEDDED:
                 await host.start(name, await _own(host.folder, name) if _needs_folder(name, flags) else None)
@@ -99,12 +105,14 @@ def _host(
     return host
 
 
-def _probes(host: Host, guarding: guard.Guard, names: Collection[str]) -> Pages:
+def _probes(host: Host, guarding: guard.Guard, names: Collection[str], chosen: ServerSettings) -> Pages:
     async def live() -> Answer:
         return Answer(b"live\n")
 
     async def ready() -> Answer:
         waiting = [name for name in names if not host.ready(name)] + ([] if guarding.ready() else ["the JWKS"])
+        if _compacts_apart(names) and not chosen.session_at and not ownership.contact_of(host.folder, "session"):
+            waiting.append(f"no session service runs on {host.folder}")
         if waiting:
             return Answer(f"not ready: {', '.join(waiting)}\n".encode(), HTTPStatus.SERVICE_UNAVAILABLE)
         return Answer(b"ready\n")
@@ -114,6 +122,36 @@ def _probes(host: Host, guarding: guard.Guard, names: Collection[str]) -> Pages:
 
 def _on_kafka(flags: Mapping[str, object]) -> bool:
     return bool(settings.load(topics.TopicSettings, flags).kafka)
+
+
+def _compacts_apart(names: Collection[str]) -> bool:
+    return "compactor" in names and "session" not in names
+
+
+async def _check_reach(host: Host, names: Collection[str], chosen: ServerSettings) -> None:
+    """A compactor shares a folder with the services, or else it has both Kafka and their addresses."""
+    kafka = _on_kafka(host.flags)
+    if not kafka and not chosen.session_at:  # Whatever opens the folder later brings the services.
+        if not ownership.contact_of(host.folder, "session"):
+            logger.warning("the compactor waits for a session service on its --data folder", data=str(host.folder))
+        return
+    needed = {"session": chosen.session_at}
+    if chosen.session_at and "memory" not in names:
+        needed["memory"] = chosen.memory_at
+    for name, address in needed.items():
+        if not (kafka and address) and not await _is_run(host.folder, name):
+            lacking = flag(f"{name}_at" if kafka or not address else "kafka")
+            raise SetupError(f"the compactor needs {lacking}, or the --data folder of a running {name} service")
+
+
+async def _is_run(folder: Path, name: str) -> bool:
+    """Whether another process runs a service on the folder. Waits a little, since they may be started together."""
+    for _ in range(int(_LOCK_PATIENCE * 10)):
+        if not (vacant := ownership.take(folder, name)):
+            return True
+        vacant.release()
+        await asyncio.sleep(0.1)
+    return False
 
 
 def _needs_folder(name: str, flags: Mapping[str, object]) -> bool:
