@@ -1,11 +1,12 @@
 """The loop's one step: from a hand-off to its `compacted` event.
 
 The session service resends a hand-off until that event is there. So an attempt that meets an outage is just dropped,
-and nothing here has to survive a crash.
+and nothing here has to survive a crash. Nobody resends a dead letter's replay, so in an outage the letter is put back.
 """
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Mapping
 
 from google.protobuf.message import DecodeError
 
@@ -37,6 +38,8 @@ LOOK_BACK = 1000
 """How many events before the range are read, for the evaluators and as context."""
 
 _REMEMBERED = 10_000
+_REPLAY = "lorelog-replay"
+"""The header of a dead letter's hand-off."""
 
 _Key = tuple[str, str, int]
 
@@ -46,7 +49,7 @@ class Worker:
         self._env = env
         self._extraction = extraction
         self._max_bytes = env.settings(Limits).max_call_bytes // 2
-        self._queues: dict[tuple[str, str], dict[int, tuple[HandOffRecord, str | None]]] = {}
+        self._queues: dict[tuple[str, str], dict[int, tuple[HandOffRecord, Mapping[str, str]]]] = {}
         self._published: OrderedDict[_Key, int] = OrderedDict()
         """Ranges whose record has gone out, each with the time before which a failure in memory is an old one."""
 
@@ -60,24 +63,29 @@ class Worker:
         session = job.tenant, job.incarnation
         queue = self._queues.setdefault(session, {})
         busy = bool(queue)
-        queue.setdefault(job.hand_off.range.first, (job, record.headers.get(tracing.PARENT)))
+        if job.hand_off.range.first not in queue or _REPLAY in record.headers:
+            queue[job.hand_off.range.first] = job, record.headers
         if busy:
             return
         try:
             while queue:
-                first = next(iter(queue))
-                await self._attempt(*queue[first])
-                del queue[first]
+                first, taken = next(iter(queue.items()))
+                await self._attempt(*taken)
+                if queue[first] is taken:
+                    del queue[first]
         finally:
             del self._queues[session]
 
-    async def _attempt(self, job: HandOffRecord, trace: str | None) -> None:
+    async def _attempt(self, job: HandOffRecord, headers: Mapping[str, str]) -> None:
         try:
-            with observing.attempt(job, trace):
+            with observing.attempt(job, headers.get(tracing.PARENT)):
                 await self._answer(job, self._env.peers.acting(tenant=job.tenant))
         except NotFoundError:
             self._published.pop(_key(job), None)  # The session is gone.
         except LorelogError as error:
+            if _REPLAY in headers:
+                await self._give_up(job, str(error))
+                return
             metrics.COMPACTIONS.add("retry")
             log.warning("compaction will be tried again", session=job.session_id, cause=str(error))
 
@@ -98,10 +106,7 @@ class Worker:
             if isinstance(error, LorelogError) and not isinstance(error, CompactionFailedError):
                 raise  # The trouble is with a service, a topic or the model, and says nothing about this range.
             answer.outcome, answer.error = COMPACTION_OUTCOME_FAILED, cause(error)
-            letter = DeadLetter(hand_off=job, stage="compactor", error=answer.error, failed_us=self._env.clock())
-            await self._publish(TopicName.DEAD_LETTERS, job, letter.SerializeToString())
-            metrics.DEAD_LETTERS.add("compactor")
-            log.error("a range became a dead letter", session=job.session_id, cause=answer.error)
+            await self._give_up(job, answer.error)
         await _append(job, peers, answer)
         observing.answered(job, session.created.agent, answer, self._env.clock())
         self._published.pop(_key(job), None)
@@ -139,6 +144,12 @@ class Worker:
         if not applied.outcome:
             raise UnavailableError("memory has not applied the range yet")
         return applied
+
+    async def _give_up(self, job: HandOffRecord, why: str) -> None:
+        letter = DeadLetter(hand_off=job, stage="compactor", error=why, failed_us=self._env.clock())
+        await self._publish(TopicName.DEAD_LETTERS, job, letter.SerializeToString())
+        metrics.DEAD_LETTERS.add("compactor")
+        log.error("a range became a dead letter", session=job.session_id, cause=why)
 
     async def _publish(self, topic: TopicName, job: HandOffRecord, value: bytes) -> None:
         await self._env.topics[topic].publish([Record(job.incarnation, value, tracing.carrier())])

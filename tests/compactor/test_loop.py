@@ -98,7 +98,8 @@ async def test_a_recalled_memory_that_the_assistant_echoes_gains_no_source(lore,
     await lore.completed("first", user("I prefer tabs."))
     for n in range(20):
         session = await lore.session(f"s{n}", user("Indent this"))
-        assert "tabs" in str((await session.context(budget=2000, format="openai", recall=200)).messages)
+        context = await session.context(budget=2000, format="openai", recall=200, recall_timeout=60)
+        assert "tabs" in str(context.messages)
         await session.append(assistant("I prefer tabs."))
         model.script = [memories(("I prefer tabs.", "I prefer tabs."))]
         await session.complete(wait=True)
@@ -132,7 +133,7 @@ async def test_skills_merge_across_sessions_and_episodes_do_not(lore):
 
 
 async def test_an_idle_session_is_compacted_and_then_only_its_new_turns_are(lore, model):
-    await lore.start(model=model, idle_after=0.05)
+    await lore.start(model=model, idle_after=0.05, resend_after=600)
     session = await lore.session("s", user("I prefer tabs."))
     await until(lore.texts)
     await session.append(user("I keep bees."))
@@ -232,13 +233,17 @@ async def test_memory_catches_up_after_an_outage_even_if_its_topic_lost_the_reco
 
 
 async def test_a_range_that_keeps_failing_is_a_dead_letter_until_it_is_replayed(lore, model):
-    await lore.start(model=model)
+    await lore.start(model=model, resend_after=600)
     model.answer = lambda request: completion("bees!")
     session = await lore.session("s", user("I keep bees."))
     with pytest.raises(CompactionFailedError, match="not the JSON"):
         await session.complete(wait=True)
-    letter, *_ = await lore.dead_letters()
+    [letter] = await lore.dead_letters()
     assert (letter.stage, letter.hand_off.session_id) == ("compactor", "s") and "bees" not in str(letter)
+
+    model.answer = lambda request: Reply(status=401)  # A replay that meets an outage must not use the letter up.
+    await lore.command("topics", "replay")
+    await until(lore.dead_letters)
     model.answer = keep_everything
     await lore.command("topics", "replay")
     await settled(session)
@@ -246,7 +251,7 @@ async def test_a_range_that_keeps_failing_is_a_dead_letter_until_it_is_replayed(
 
 
 async def test_memorys_own_dead_letter_marks_the_session_and_can_be_replayed(lore, model, monkeypatch):
-    await lore.start(model=model)
+    await lore.start(model=model, resend_after=600)
     session = await lore.session("s", user("I keep bees."))
     with monkeypatch.context() as patch, pytest.raises(CompactionFailedError):
         patch.setattr(intake, "apply", None)
