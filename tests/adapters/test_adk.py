@@ -190,13 +190,16 @@ async def test_a_rewind_keeps_the_events_and_withdraws_their_memories(client):
     assert (await service.get_session(**ANA, session_id="s")).events == session.events
 
 
-async def test_a_memory_added_directly_is_deleted_only_by_its_user(client):
+async def test_a_memory_added_directly_is_deleted_only_by_its_user_and_app_without_listing(client, monkeypatch):
     memory = LorelogMemoryService(client)
     entry = MemoryEntry(id="1", content=types.Content(parts=[types.Part(text="I live in Graz.")]))
     await memory.add_memory(**ANA, memories=[entry])
     (entry,) = await found(memory)
     assert await found(memory, app_name="bank") == []
-    await memory.delete_memory(app_name="shop", user_id="bob", memory_id=entry.id)
+    for wrong in ({"user_id": "bob"}, {"app_name": "bank"}, {"memory_id": "unknown"}):
+        await memory.delete_memory(**{**ANA, "memory_id": entry.id, **wrong})
     assert "Graz" in remembered(client)
-    await memory.delete_memory(**ANA, memory_id=entry.id)
+    with monkeypatch.context() as patch:
+        patch.setattr(lorelog.aio.Client, "memories", None)
+        await memory.delete_memory(**ANA, memory_id=entry.id)
     assert remembered(client) == ""

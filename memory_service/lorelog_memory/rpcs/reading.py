@@ -90,6 +90,10 @@ class Reading:
         return pb.ListMemoriesResponse(memories=sent, next_page_token=page[-1].order if len(page) == size else "")
 
     async def get_memory(self, request: pb.GetMemoryRequest, caller: Caller) -> pb.GetMemoryResponse:
+        if request.user:
+            own = access.of_user(caller, Verb.RECALL, self.parts.limits, request.user)
+            if Scope.of_id(caller.tenant, request.memory_id) != own:
+                raise access.no_memory(request.memory_id)
         scope, record = access.of_memory(caller, Verb.RECALL, request.memory_id), self.parts.record
         if not (memory := await self._get(scope, request.memory_id)):
             raise access.no_memory(request.memory_id)

@@ -11,6 +11,7 @@ from lorelog.aio.rpc import Rpc
 from lorelog.aio.store import Store
 from lorelog.arguments import text as checked
 from lorelog.arguments import whole
+from lorelog.batching import batches
 from lorelog.errors import InvalidInputError
 from lorelog.memories import Entity, Forgotten, Found, Memory, MemoryType, Remembered, Statement, type_name
 from lorelog.times import Duration
@@ -89,16 +90,9 @@ class MemoryCalls:
             whose = pb.RememberRequest(user=named(user, "user"), agent=named(agent, "agent"))
             given = [statements] if isinstance(statements, str) else statements
             sent = [build.statement(each if isinstance(each, Statement) else Statement(each)) for each in given]
-        batches: list[list[pb.Statement]] = [[]]
-        size = 0
-        for statement in sent:
-            if len(batches[-1]) == _PAGE or size > _BATCH_BYTES:
-                batches.append([])
-                size = 0
-            batches[-1].append(statement)
-            size += statement.ByteSize()
+        calls = [batch for page in batches(sent, _PAGE) for batch in batches(page, _BATCH_BYTES, pb.Statement.ByteSize)]
         memories, added = [], 0
-        for batch in batches:
+        for batch in calls or [[]]:  # With nothing to store, the service still checks who is named.
             request = pb.RememberRequest(user=whose.user, agent=whose.agent, statements=batch)
             send = functools.partial(build.call_slow, self._rpc) if len(batch) > 1 else self._rpc.call
             reply = await send(request, pb.RememberResponse)
@@ -137,16 +131,17 @@ class MemoryCalls:
                 return found[:limit]
             request.page_token = reply.next_page_token
 
-    async def get_memory(self, memory_id: str) -> Memory:
-        return Memory.read((await self._get_memory(memory_id)).memory)
+    async def get_memory(self, memory_id: str, *, user: str | None = None) -> Memory:
+        """With `user`, a memory that is not that user's own is not found."""
+        return Memory.read((await self._get_memory(memory_id, user)).memory)
 
     async def memory_history(self, memory_id: str) -> list[Memory]:
         """The memories that replaced one another, this one among them, oldest first."""
         return [Memory.read(memory) for memory in (await self._get_memory(memory_id)).history]
 
-    async def _get_memory(self, memory_id: str) -> pb.GetMemoryResponse:
+    async def _get_memory(self, memory_id: str, user: str | None = None) -> pb.GetMemoryResponse:
         with arguments():
-            request = pb.GetMemoryRequest(memory_id=checked(memory_id, "the memory's id"))
+            request = pb.GetMemoryRequest(memory_id=checked(memory_id, "the memory's id"), user=named(user, "user"))
         return await self._rpc.call(request, pb.GetMemoryResponse)
 
     async def profile(self, *, user: str, subject: str | None = None) -> dict[str, str | list[str]]:

@@ -1,6 +1,7 @@
 """ADK's memory service. It works beside any session service."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from google.adk.events import Event
@@ -16,7 +17,7 @@ from lorelog.contrib import naming
 from lorelog.contrib.adk import records
 from lorelog.contrib.adk.records import COPIES, FRAMEWORK
 from lorelog.contrib.common import AnyClient, append_new, async_twin, keyed
-from lorelog.errors import InvalidInputError
+from lorelog.errors import InvalidInputError, NotFoundError
 from lorelog.memories import Memory, Statement
 
 
@@ -78,9 +79,9 @@ class LorelogMemoryService(BaseMemoryService):
 
     async def delete_memory(self, *, app_name: str, user_id: str, memory_id: str | None = None) -> None:
         """Forgets one of this user's memories."""
-        memories = await self._client.memories(user=user_id, history=True) if memory_id else []
-        if any(memory.id == memory_id and self._sees(app_name, memory) for memory in memories):
-            await self._client.forget(memory=memory_id)
+        with suppress(NotFoundError):
+            if memory_id and self._sees(app_name, await self._client.get_memory(memory_id, user=user_id)):
+                await self._client.forget(memory=memory_id)
 
     async def _hand_off(self, stored: aio.Session) -> set[str]:
         """Gives the ids of the session's events."""
