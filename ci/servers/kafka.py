@@ -14,7 +14,6 @@ VERSION = "4.4.0"
 QUICK_FAULTS_AND_ERASURE = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
-    "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
     "log.cleaner.backoff.ms": 500,
     "log.cleaner.dedupe.buffer.size": 16 << 20,
@@ -53,6 +52,8 @@ class Kafka(Backend):
                 "controller.listener.names": "CONTROLLER",
                 "offsets.topic.replication.factor": min(brokers, 3),
                 "offsets.topic.num.partitions": 1,
+                # A lone broker has no successor, so giving it up sooner would only turn a stall into an outage.
+                "broker.session.timeout.ms": 3000 if brokers > 1 else 9000,
                 "min.insync.replicas": 2 if brokers >= 3 else 1,
                 "auto.create.topics.enable": "false",
                 **QUICK_FAULTS_AND_ERASURE,

@@ -1,12 +1,15 @@
 """A server process that a test can kill, pause and start again."""
 
+import fcntl
 import os
 import random
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -20,17 +23,28 @@ class StackError(Exception):
 
 
 def free_port() -> int:
-    """A port below the ephemeral range, so that no outgoing connection takes it while its server restarts."""
+    """A port that stays this process's while nothing listens on it, as before its server starts or between restarts.
+
+    It is below the ephemeral range, so no outgoing connection takes it, and no other process gets it from here.
+    """
+    reservations = _reservations()
     while True:
         port = random.SystemRandom().randrange(10_000, 32_000)
         if port not in _given:
             with socket.socket() as probe:
                 try:
+                    fcntl.lockf(reservations, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                     probe.bind(("127.0.0.1", port))
                 except OSError:
                     continue
             _given.add(port)
             return port
+
+
+@cache
+def _reservations() -> int:
+    """An empty file, in which a process locks the byte at each of its ports until it ends."""
+    return os.open(Path(tempfile.gettempdir(), f"lorelog-ports-{os.getuid()}"), os.O_CREAT | os.O_RDWR, 0o600)
 
 
 class Server:
@@ -112,7 +126,9 @@ class Server:
         self.detach()
 
     def pause(self) -> None:
+        """Waits until every thread has stopped, which is later than the signal is sent. It must be running."""
         os.kill(self.pid, signal.SIGSTOP)
+        os.waitpid(self.pid, os.WUNTRACED)
 
     def resume(self) -> None:
         os.kill(self.pid, signal.SIGCONT)

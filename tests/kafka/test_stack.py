@@ -53,6 +53,13 @@ print(flush=True)""".replace("\n", "; ")
             socket.create_connection(("127.0.0.1", port))
 
 
+def test_two_processes_are_never_given_the_same_port():
+    ours = {free_port() for _ in range(500)}  # By chance alone, about ten would be theirs too.
+    program = "from servers import free_port; print(*(free_port() for _ in range(500)))"
+    theirs = {*map(int, subprocess.check_output([sys.executable, "-c", program], cwd=STACK.parent).split())}
+    assert len(ours | theirs) == 1000
+
+
 def test_a_missing_toolchain_is_named(stack, tmp_path):
     done = stack("install", "weaviate", PATH="", LORELOG_STACK_CACHE=str(tmp_path / "cache"))
     assert (done.returncode, done.stdout) == (1, "")
