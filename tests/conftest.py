@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import lorelog
 
@@ -13,6 +14,9 @@ settings.register_profile(
     "lorelog", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("lorelog")
+# Even derandomized, hypothesis draws on the literals of whichever of our modules have been imported, so that a test's
+# examples would depend on what ran before it in the same worker. No setting turns that off.
+providers._get_local_constants = lambda: providers._local_constants
 
 # A developer's own settings must not reach the servers that the tests start.
 for name in [*os.environ]:
