@@ -16,7 +16,7 @@ from servers import Kafka
 from support.backends import new_prefix, running
 from support.deployments import until
 from support.history import History, all_events, message
-from support.replicas import events_on_topic, owned_by, replicas
+from support.replicas import events_on_topic, replicas
 
 SECONDS = float(os.environ.get("LORELOG_TEST_FAULT_SECONDS", 0))
 SESSIONS = [f"shared-{number}" for number in range(12)]
@@ -39,11 +39,14 @@ journal.KafkaJournal._append, journal.KafkaJournal.confirm = trust_any_offset, t
 
 SLOW_TO_HEAR = """
 from lorelog_common.topics.kafka import group
-import asyncio
+import asyncio, signal
+
+woken = []
+signal.signal(signal.SIGCONT, lambda *_: woken.append(True))
 
 async def join_late(self, join=group.Member._join):
-    if self.generation >= 0 and not self.id:
-        await asyncio.sleep(60)
+    if woken:
+        await asyncio.Future()
     await join(self)
 
 group.Member._join = join_late
@@ -60,14 +63,14 @@ async def wake_a_deposed_owner(folder, flags, prelude):
         await history.open(new.call, SESSIONS)
         listed = await old.call(rpc.ListSessionsRequest(partition=0), rpc.ListSessionsResponse)
         session = listed.sessions[0].id
-        assert await history.append(old.call, session)
+        assert await history.append(old.call, session, attempts=1000)
 
         old.pause()
         assert await history.append(new.call, session, attempts=1000)
         await cluster.owners([new])
         old.resume()
         acknowledged, answered = await asyncio.gather(
-            history.append(old.call, session), history.look(old.call, session)
+            history.append(old.call, session, timeout=60), history.look(old.call, session, timeout=60)
         )
         old.kill()
         assert await history.append(new.call, session, attempts=1000)
@@ -193,7 +196,7 @@ async def test_calls_fail_in_time_while_kafka_is_down_and_work_again_after(tmp_p
         async with replicas(tmp_path, flags, 1) as cluster:
             [process], history = cluster.processes, History()
             await history.open(process.call, ["s"])
-            assert await history.append(process.call, "s")
+            assert await history.append(process.call, "s", attempts=2000)
             await until(ready)
             kafka.kill()
             async with asyncio.timeout(30):
@@ -207,5 +210,5 @@ async def test_calls_fail_in_time_while_kafka_is_down_and_work_again_after(tmp_p
             await asyncio.to_thread(kafka.start)
             assert await history.append(process.call, "s", attempts=2000)
             await until(ready)
-            assert await owned_by(process.address, 2) == {0, 1}
+            assert await cluster.owners() == {0: process, 1: process}
             assert await history.violations(process.call) == []

@@ -1,7 +1,6 @@
 """Hand-offs, extracted records and dead letters, from end to end."""
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,6 +27,10 @@ def llm(model):
     return {"llm_url": model.url, "llm_model": "mock"}
 
 
+def hang_on_poison(model):
+    model.answer = lambda request: model.hang() if "poison" in json.dumps(request) else keep_everything(request)
+
+
 def topics_command(*arguments, **flags):
     result = CliRunner().invoke(root, ["topics", *arguments, *(f"{flag(k)}={v}" for k, v in flags.items())])
     return result.exit_code, result.output
@@ -43,9 +46,11 @@ def test_memory_that_was_down_for_longer_than_its_topics_retention_still_gets_ev
     flags = {**flags, **llm(model), "kafka_retention": 1, "resend_after": 1, "kafka_session_timeout": 30}
     memory = f"127.0.0.1:{free_port()}"
 
-    async def waiting():
+    async def published_and_expired():
         async with open_topics(tmp_path, flags) as topics:
-            return (await topics[TopicName.EXTRACTED].lag("memory"))["memory"]
+            partitions = topics[TopicName.EXTRACTED]._partitions
+            starts = [await partition.start() for partition in partitions]
+            return sum(starts) >= 3 and starts == [await partition.end() for partition in partitions]
 
     with (
         hosting(tmp_path / "a", ["session", "compactor"], memory_at=memory, **flags) as host,
@@ -54,26 +59,31 @@ def test_memory_that_was_down_for_longer_than_its_topics_retention_still_gets_ev
         sessions = {user: tell(client, user, f"I keep {len(user)} hives.") for user in ("ana", "benno", "cecilia")}
         for session in sessions.values():
             session.complete()
-        eventually(lambda: len(model.requests) >= 3 and wait(waiting()))
-        eventually(lambda: not wait(waiting()), every=0.3)
+        eventually(lambda: wait(published_and_expired()), every=0.3)
         with hosting(tmp_path / "b", ["memory"], listen=memory, session_at=host.address, **flags):
             for user, session in sessions.items():
                 session.complete(wait=True, timeout=120)
                 assert [f"{len(user)} hives" in each.text for each in client.memories(user=user)] == [True]
 
 
-def test_a_session_that_hangs_its_extractor_holds_up_no_other_and_is_replayed(tmp_path, flags, model):
-    model.answer = lambda request: model.hang() if "poison" in json.dumps(request) else keep_everything(request)
+def test_a_session_that_hangs_its_extractor_holds_up_no_other(tmp_path, flags, model):
+    hang_on_poison(model)
     # With one partition, every other hand-off is behind the one that hangs.
-    flags = {**flags, "kafka_partitions": 1, "kafka_session_timeout": 30}
-    with hosting(tmp_path, **flags, **llm(model), extract_timeout=2) as host, lorelog.connect(host.address) as client:
-        tell(client, "ana", "I keep bees.").complete(wait=True)
+    flags = {**flags, **llm(model), "kafka_partitions": 1, "kafka_session_timeout": 30, "extract_timeout": 3600}
+    with hosting(tmp_path, **flags) as host, lorelog.connect(host.address) as client:
         stuck = tell(client, "mal", "I collect poison ivy.")
         stuck.complete()
         eventually(lambda: "poison" in json.dumps(model.requests))
-        began = time.monotonic()
-        tell(client, "ben", "I keep goats.").complete(wait=True)
-        assert time.monotonic() - began < 10
+        tell(client, "ben", "I keep goats.").complete(wait=True, timeout=120)
+        assert client.memories(user="ben") and stuck.info().pending_hand_offs
+
+
+def test_a_session_that_hangs_its_extractor_becomes_a_dead_letter_and_is_replayed(tmp_path, flags, model):
+    hang_on_poison(model)
+    flags = {**flags, "kafka_partitions": 1, "kafka_session_timeout": 30}
+    with hosting(tmp_path, **flags, **llm(model), extract_timeout=1) as host, lorelog.connect(host.address) as client:
+        tell(client, "ana", "I keep bees.").complete(wait=True)
+        stuck = tell(client, "mal", "I collect poison ivy.")
         with pytest.raises(CompactionFailedError, match="no answer"):
             stuck.complete(wait=True)
 
@@ -106,7 +116,7 @@ def test_compactors_share_the_work(tmp_path, flags, model):
 
 
 def test_a_folders_dead_letters_are_listed_and_replayed(tmp_path, model):
-    model.answer = lambda request: model.hang() if "poison" in json.dumps(request) else keep_everything(request)
+    hang_on_poison(model)
     with lorelog.connect(tmp_path, settings={**llm(model), "extract_timeout": 1}) as client:
         stuck = tell(client, "mal", "I collect poison ivy.")
         with pytest.raises(CompactionFailedError):
