@@ -11,6 +11,7 @@ from lorelog_app.bench import Bench, Plan
 from servers import free_port
 from servers.kubernetes import promtool
 from support.chart import ROOT, needing, of_kind, render, run
+from support.deployments import until
 from support.fleet import embedded
 
 SERIES = 'namespace="agents",job="lorelog-pods",instance="a"'
@@ -99,7 +100,13 @@ async def test_a_server_has_every_metric_and_label_that_they_use(rules, queries,
     ):
         await Bench(client, Plan(rate=10, seconds=0.2, users=1, keep=True)).run()
         await http.get(f"http://{gateway}/v1/sessions")
-        served = (await http.get(f"http://{fleet.memory.health}/metrics")).text
+
+        async def with_late_counts():
+            """These two are counted after the client has its answer."""
+            page = (await http.get(f"http://{fleet.memory.health}/metrics")).text
+            return "\nlorelog_memories_total{" in page and "\nlorelog_compactions_total{" in page and page
+
+        served = await until(with_late_counts)
     samples = re.findall(r"^(\w+)(\{.*\})? ", served, re.MULTILINE)
     for query in [*queries, *(rule["expr"] for rule in rules["groups"][0]["rules"])]:
         used = set(re.findall(r"(\w+)\{", query)) - {"up"}

@@ -25,7 +25,7 @@ CAPACITY = 100
 async def sheds_and_recovers(folder, prelude, **options):
     server = embedded(folder, {"max_queue_wait": 0.3}, ["session"], prelude=prelude)
     async with server as fleet, Flood(fleet.address, **options) as flood:
-        outcome = await flood.offer(2 * CAPACITY, 3)
+        outcome = await flood.offer(2 * CAPACITY, 3, most_behind=0.1)  # a single burst would all be let in
         assert len(outcome.shed) > CAPACITY and len(outcome.acknowledged) > CAPACITY / 4, outcome
         assert not outcome.unanswered, outcome
         async with asyncio.timeout(60):  # a loaded machine may stall the server again

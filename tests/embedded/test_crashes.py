@@ -72,12 +72,13 @@ def test_a_full_disk_gives_an_error_and_no_damage(tmp_path):
         assert session.append(message) == len(stored) + 2
 
 
-def test_writes_that_the_system_refuses_give_an_error_and_no_damage(tmp_path):
+def test_writes_that_the_system_refuses_give_an_error_and_no_damage(tmp_path, monkeypatch):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
+    monkeypatch.setattr("lorelog.aio.rpc.pauses", lambda: [0.05] * 10)  # the retries end by count, not by a deadline
     server, stored = ServerProcess(tmp_path, "session"), []
-    with server.start(preexec_fn=limit_files), lorelog.connect(server.address, timeout=2) as client:
+    with server.start(preexec_fn=limit_files), lorelog.connect(server.address, timeout=120) as client:
         session = client.session("s")
         with pytest.raises(lorelog.UnavailableError, match="store failed"):
             while True:

@@ -13,10 +13,11 @@ from lorelog.errors import CompactionFailedError, FencedError, StaleContextError
 from lorelog_common import metrics
 from lorelog_common.telemetry.exposition import INSTRUMENTS
 from lorelog_common.telemetry.instruments import Capped
+from servers import free_port
 from support import live
 from support.backends import new_prefix
 from support.conversations import user
-from support.deployments import FakeClock, eventually, hosting
+from support.deployments import FakeClock, ServerProcess, eventually, hosting
 from support.live import http_client
 from support.model_server import Reply, keep_everything, model_server
 from support.telemetry import Scrape
@@ -41,21 +42,25 @@ def grown(host):
     return lambda name, **labels: Scrape(host.health_address)(name, **labels) - before(name, **labels)
 
 
-def test_calls_are_counted_and_timed_however_they_arrive(client, grown):
-    session = client.session("chat")
-    for _ in range(3):
-        session.append(user("hello"))
-    with pytest.raises(lorelog.ConflictError):
-        session.append(user("late"), expect=1)
-    session.state()
-    session.messages()
-    assert grown("rpc_requests_total", service="session", rpc="Append", code="OK") == 3
-    assert grown("rpc_requests_total", rpc="Append", code="ABORTED") == 1
-    assert grown("rpc_duration_seconds_bucket", rpc="Append", le="+Inf") == 4
-    assert grown("rpc_duration_seconds_count", rpc="GetState") == 1
-    assert grown("rpc_requests_total", rpc="ReadMessages", code="OK") == 1
-    assert grown("events_total") == 4
-    assert grown("commit_batch_size_sum") == 5
+def test_calls_are_counted_and_timed_however_they_arrive(tmp_path):
+    """In a process of its own: the upkeep of any session service that lives in this one makes commits too."""
+    health = f"127.0.0.1:{free_port()}"
+    with ServerProcess(tmp_path, "session", health=health) as server, lorelog.connect(server.address) as client:
+        session = client.session("chat")
+        for _ in range(3):
+            session.append(user("hello"))
+        with pytest.raises(lorelog.ConflictError):
+            session.append(user("late"), expect=1)
+        session.state()
+        session.messages()
+        counted = Scrape(health)
+    assert counted("rpc_requests_total", service="session", rpc="Append", code="OK") == 3
+    assert counted("rpc_requests_total", rpc="Append", code="ABORTED") == 1
+    assert counted("rpc_duration_seconds_bucket", rpc="Append", le="+Inf") == 4
+    assert counted("rpc_duration_seconds_count", rpc="GetState") == 1
+    assert counted("rpc_requests_total", rpc="ReadMessages", code="OK") == 1
+    assert counted("events_total") == 4
+    assert counted("commit_batch_size_sum") == 5
 
 
 def test_a_refused_token_is_counted(host, grown):

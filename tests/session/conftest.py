@@ -9,7 +9,7 @@ from support.cluster import on_kafka
 from support.deployments import on_sqlite
 
 
-@pytest.fixture(scope="session", params=["sqlite", "kafka"])
+@pytest.fixture(scope="module", params=["sqlite", "kafka"])
 def deploy(request, tmp_path_factory):
     """`with deploy(names, **flags) as deployment` starts one of the test's own, on this back end."""
     if request.param == "kafka":
@@ -18,7 +18,7 @@ def deploy(request, tmp_path_factory):
     return lambda names=("session",), **flags: on_sqlite(tmp_path_factory.mktemp("sqlite"), names, **flags)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def deployment(deploy):
     with deploy() as shared:
         yield shared

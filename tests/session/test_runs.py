@@ -66,11 +66,26 @@ def test_a_crashed_runs_lease_lapses(client, session):
         assert [event.details["phase"] for event in session.events(kinds="run")] == ["started", "lapsed", "started"]
 
 
-def test_the_client_renews_its_lease(session, other, deployment):
-    with session.run(lease=3):
-        with pytest.raises(lorelog.ConflictError):
-            other.run(timeout=4).__enter__()
+def test_the_client_renews_its_lease(client, session, other, deployment, monkeypatch):
+    call, waits_us = client.aio.rpc.call, []
+
+    def noting(request, *rest):
+        if isinstance(request, rpc.RenewRunRequest):
+            waits_us.append(request.wait_us)
+        return call(request, *rest)
+
+    def left_us():
+        with pytest.raises(lorelog.ConflictError) as refusal:
+            other.run(timeout=0.001).__enter__()
+        return int(refusal.value.metadata["retry_after_us"])
+
+    monkeypatch.setattr(client.aio.rpc, "call", noting)
+    with deployment.clock.frozen(), session.run(lease=3):
+        for _ in range(3):
+            deployment.clock.advance(2)
+            eventually(lambda: left_us() == 3_000_000)
         session.append(said("still mine"))
+    assert max(waits_us) <= 1_500_000, "a renewal must end well before the lease does"
 
 
 def test_an_abandoned_run_ends_by_itself(client, session, deployment):

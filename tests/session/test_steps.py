@@ -100,10 +100,11 @@ def test_a_run_that_is_over_still_records_the_step_that_it_started(connect, sess
 
 
 def test_a_read_goes_stale_with_age(run, counter, deployment):
-    assert run.step("quote", counter, fresh_for=60) == run.step("quote", counter, fresh_for=60) == 1
-    deployment.advance(61)
-    with pytest.raises(lorelog.StaleContextError, match="'quote' is 61") as stale:
-        run.step("pay", pytest.fail, reads=["quote"])
+    with deployment.clock.frozen():
+        assert run.step("quote", counter, fresh_for=60) == run.step("quote", counter, fresh_for=60) == 1
+        deployment.advance(61)
+        with pytest.raises(lorelog.StaleContextError, match="'quote' is 61") as stale:
+            run.step("pay", pytest.fail, reads=["quote"])
     assert stale.value.metadata["keys"] == '["quote"]'
     assert run.step("quote", counter, fresh_for=60) == 2
     assert run.step("pay", lambda: "paid", reads=["quote"]) == "paid"

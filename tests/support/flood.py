@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -79,14 +80,18 @@ class Flood:
         await asyncio.gather(*(write() for _ in range(writers)))
         return len(outcome.acknowledged) / (time.monotonic() - start)
 
-    async def offer(self, rate, seconds):
-        outcome, start = Outcome(), time.monotonic()
+    async def offer(self, rate, seconds, *, most_behind=math.inf):
+        """A sender that falls more than `most_behind` seconds behind goes on at the rate, and sends no burst."""
+        outcome, began = Outcome(), time.monotonic()
+        start = began
         async with asyncio.TaskGroup() as calls:
             for number in range(round(rate * seconds)):
                 if (wait := start + number / rate - time.monotonic()) > 0:
                     await asyncio.sleep(wait)
+                elif -wait > most_behind:
+                    start -= wait
                 calls.create_task(self._append(outcome, start + number / rate))
-        outcome.seconds = time.monotonic() - start
+        outcome.seconds = time.monotonic() - began
         return outcome
 
     async def violations(self):

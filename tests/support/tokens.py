@@ -7,7 +7,8 @@ import jwt
 SECRET = "a secret that only tests use: 7f3b9c1e5d8a2046"
 
 
-def token(key=SECRET, algorithm="HS256", headers=None, ttl=3600, **claims):
+def token(key=SECRET, algorithm="HS256", headers=None, ttl=86_400, **claims):
+    """Some are made when the tests are collected, so they must outlast the slowest run."""
     return jwt.encode({"exp": time.time() + ttl, **claims}, key, algorithm, headers)
 
 
