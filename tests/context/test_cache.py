@@ -13,11 +13,12 @@ from lorelog_session import context
 from lorelog_session.cache import Cache
 from lorelog_session.context import building
 from lorelog_session.context.recorded import Recorded
+from lorelog_session.context.rendering import Renderer
 from lorelog_session.kinds import kind_of
 from lorelog_session.settings import SessionSettings
 from lorelog_session.store.store import Store
 from support.bare_session import BareSession
-from support.conversations import PROMPT_TOOLS, assistant, calling, result, user
+from support.conversations import PROMPT_TOOLS, assistant, calling, filler, result, user
 from support.provider_rules import FORMATS
 
 
@@ -36,6 +37,14 @@ def test_a_build_reads_only_what_is_new(format):
     session = BareSession([user("Hello")])
     queries = [queries_of_a_turn(session, format) for _ in range(30)]
     assert queries[-1] <= queries[4]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_eviction_does_not_render_what_it_leaves_out(format, monkeypatch):
+    session, rendered, render = BareSession(filler(400)), [], Renderer.block
+    monkeypatch.setattr(Renderer, "block", lambda *given: rendered.append(1) or render(*given))
+    context = session.context(6000, format)
+    assert context.boundary == "eviction" and len(rendered) < 1.2 * len(context.messages)
 
 
 def test_what_a_failed_transaction_wrote_is_not_shown(tmp_path):

@@ -13,7 +13,7 @@ from lorelog.v1.events_pb2 import Event
 from lorelog_session import tags
 from lorelog_session.context import stale, wording
 from lorelog_session.context.recorded import Recorded
-from lorelog_session.context.rendering import Block, Renderer, of_kind
+from lorelog_session.context.rendering import Block, Piece, Renderer, of_kind
 from lorelog_session.history import latest
 
 INPUTS = (pb.PLACEMENT_KIND_INPUT, pb.PLACEMENT_KIND_STEERING)
@@ -92,12 +92,12 @@ class Additions:
         found = stale.with_summary(self._transcript, unflagged)
         return [self._renderer.note(wording.stale(found), (read.seq for read in unflagged))] if found else []
 
-    def time_note(self, before: Recorded, blocks: Sequence[Block]) -> list[Block]:
+    def time_note(self, before: Recorded, pieces: Sequence[Piece]) -> list[Block]:
         """Says how long it has been, when new input comes long after the last reply."""
-        replies = of_kind(blocks, pb.PLACEMENT_KIND_REPLY) or before.of(pb.PLACEMENT_KIND_REPLY)
-        if not replies or not blocks or blocks[-1].kind not in INPUTS:
+        replies = of_kind(_last_round(pieces), pb.PLACEMENT_KIND_REPLY) or before.of(pb.PLACEMENT_KIND_REPLY)
+        if not replies or not pieces or pieces[-1].kind not in INPUTS:
             return []
-        pause_us = self._transcript.event(blocks[-1].seqs[0]).time_us - self._transcript.event(replies[-1].seq).time_us
+        pause_us = self._transcript.event(pieces[-1].seqs[0]).time_us - self._transcript.event(replies[-1].seq).time_us
         return [self._renderer.note(wording.time_passed(pause_us))] if pause_us >= _LONG_PAUSE_US else []
 
     def events(self, placements: Sequence[Placement]) -> list[Event]:
@@ -133,23 +133,28 @@ class Additions:
         since_its_turn = takewhile(lambda placement: placement.kind not in _MODEL_TURNS, newest_first)
         return any(placement.kind in _RESULTS for placement in since_its_turn) and self.is_signed(before, added)
 
-    def with_rounds_closed(self, blocks: list[Block], before: Recorded) -> list[Block]:
+    def with_rounds_closed(self, pieces: list[Piece], before: Recorded) -> list[Piece]:
         """A round whose reasoning is gone cannot be continued, so it is ended and the model starts a new turn.
 
         That is the last round, and any pinned one, which an eviction may leave as the last.
         """
-        rounds = [block for block in blocks if block.kind == pb.PLACEMENT_KIND_REPLY]
+        last = _last_round(pieces)
 
-        def closed(block: Block) -> Block:
-            at_risk = block.placements[0].without_reasoning and (block is rounds[-1] or self.is_pinned(block))
-            if at_risk and self.in_signed_round(before, block.placements):
-                return self._renderer.block([*block.placements, _pause(wording.ROUND_CLOSED)])
-            return block
+        def closed(piece: Piece) -> Piece:
+            at_risk = piece.placements[0].without_reasoning and (piece is last[0] or self.is_pinned(piece))
+            if at_risk and self.in_signed_round(before, piece.placements):
+                return Piece([*piece.placements, _pause(wording.ROUND_CLOSED)])
+            return piece
 
-        return [closed(block) for block in blocks]
+        return [closed(piece) for piece in pieces]
 
-    def is_pinned(self, block: Block) -> bool:
-        return any(self._transcript.event(seq).message.pinned for seq in block.seqs)
+    def is_pinned(self, piece: Piece) -> bool:
+        pinned = self._transcript.pinned
+        return bool(pinned) and not pinned.isdisjoint(piece.seqs)
+
+
+def _last_round(pieces: Sequence[Piece]) -> list[Piece]:
+    return next(([piece] for piece in reversed(pieces) if piece.kind == pb.PLACEMENT_KIND_REPLY), [])
 
 
 def _pause(text: str) -> Placement:

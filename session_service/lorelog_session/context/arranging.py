@@ -10,7 +10,7 @@ from lorelog.v1.context_events_pb2 import Omission, Placement
 from lorelog.v1.events_pb2 import STEP_PHASE_FAILED, STEP_PHASE_FINISHED, Event
 from lorelog_session import tags
 from lorelog_session.context import wording
-from lorelog_session.context.rendering import Block, Renderer
+from lorelog_session.context.rendering import Piece, Renderer
 from lorelog_session.context.transcript import MadeCall, Transcript
 from lorelog_session.history import latest
 
@@ -42,21 +42,21 @@ class Arrangement:
         """The calls of the latest reply that have no result."""
         return next((item.unanswered for item in reversed(self._items) if isinstance(item, _Round)), [])
 
-    def blocks(self, renderer: Renderer, keeps_reasoning: Callable[[Event, bool], bool]) -> list[Block]:
+    def pieces(self, renderer: Renderer, keeps_reasoning: Callable[[Event, bool], bool]) -> list[Piece]:
         """`keeps_reasoning` is given a reply, and whether nothing stands before it."""
-        blocks: list[Block] = []
+        pieces: list[Piece] = []
         for item in [*self._items, *self._late_outcomes()]:
             if isinstance(item, _Round):
-                bare = renderer.shape.binds_reasoning and not keeps_reasoning(item.replies[0], not blocks)
-                block = renderer.block(self._round(item, bare, by_position=renderer.shape.format == "gemini"))
+                bare = renderer.shape.binds_reasoning and not keeps_reasoning(item.replies[0], not pieces)
+                piece = Piece(self._round(item, bare, by_position=renderer.shape.format == "gemini"))
             else:
-                block = renderer.block([item])
-            if block.messages:
-                blocks.append(block)
+                piece = Piece([item])
+            if not renderer.is_empty(piece):
+                pieces.append(piece)
             else:
-                events = map(self._transcript.event, block.seqs)
+                events = map(self._transcript.event, piece.seqs)
                 self.omissions += [_omission(e, "empty") for e in events if not self._transcript.results(e)]
-        return blocks
+        return pieces
 
     def _add(self, event: Event) -> None:
         transcript, role = self._transcript, self._transcript.role(event)
@@ -110,9 +110,10 @@ class Arrangement:
 
     def _round(self, turn: _Round, bare: bool, *, by_position: bool) -> list[Placement]:
         results = [*turn.results, *map(self._stand_in, turn.unanswered)]
-        ids = {self._transcript.call_at(result.call_seq, result.call_index).call.id for result in results}
-        if by_position or turn.unanswered or len(ids) < len(results):
-            results.sort(key=lambda result: (result.call_seq, result.call_index))
+        if len(results) > 1:
+            ids = {self._transcript.call_at(result.call_seq, result.call_index).call.id for result in results}
+            if by_position or turn.unanswered or len(ids) < len(results):
+                results.sort(key=lambda result: (result.call_seq, result.call_index))
         replies = [
             Placement(kind=pb.PLACEMENT_KIND_REPLY, seq=reply.seq, continues=at > 0, without_reasoning=bare)
             for at, reply in enumerate(turn.replies)

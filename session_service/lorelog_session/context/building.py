@@ -107,8 +107,8 @@ class _Build:
         if window.unread:
             return None
         arrangement = Arrangement(self._transcript, window.events, before.awaited(self._renderer))
-        blocks = arrangement.blocks(self._renderer, self._answers_this_context)
-        blocks = additions.with_rounds_closed(blocks, before)
+        pieces = arrangement.pieces(self._renderer, self._answers_this_context)
+        blocks = self._renderer.blocks(additions.with_rounds_closed(pieces, before))
         inputs = (placement for kind in INPUTS for placement in (*before.of(kind)[-1:], *of_kind(blocks, kind)))
         input_seq = max((placement.seq for placement in inputs), default=0)
         background = [*additions.slots(before), *additions.time_note(before, blocks)]

@@ -10,7 +10,7 @@ from lorelog_session.context import scanning, shrinking, wording
 from lorelog_session.context.additions import Additions
 from lorelog_session.context.arranging import Arrangement
 from lorelog_session.context.recorded import Recorded, latest_summary
-from lorelog_session.context.rendering import Block, Renderer, cost
+from lorelog_session.context.rendering import Block, Piece, Renderer, cost
 
 _REFILL = 0.5
 """The share of the free room that an eviction leaves filled. The rest is how long the next prefix will last."""
@@ -41,10 +41,12 @@ class Planner:
         """Everything that no summary covers, if it fits. A first build trusts the reasoning that it finds."""
         if self._window.unread > self._summarized:
             return None
-        blocks, omissions = self._blocks(trusting=first and not self._summary)
-        required = self._required(blocks)
-        kept = [block for at, block in enumerate(blocks) if at in required or max(block.seqs) > self._summarized]
-        omissions += self._evictions(blocks, kept)
+        pieces, omissions = self._pieces(trusting=first and not self._summary)
+        required = self._required(pieces)
+        kept = self._renderer.blocks(
+            piece for at, piece in enumerate(pieces) if at in required or not self._is_summarized(piece)
+        )
+        omissions += self._evictions(pieces, kept)
         additions, nothing = self._additions, Recorded()
         background = [*additions.slots(nothing), *additions.memories(nothing), *additions.time_note(nothing, kept)]
         warnings = additions.stale_note(nothing, omissions)
@@ -54,8 +56,8 @@ class Planner:
     def evicting(self) -> Plan:
         """What is required, then what is most useful. If the required part is too large, the plan is just that."""
         additions, room, nothing = self._additions, self._room, Recorded()
-        blocks, omissions = self._blocks(trusting=False)
-        chosen = {at: blocks[at] for at in sorted(self._required(blocks))}
+        pieces, omissions = self._pieces(trusting=False)
+        chosen = {at: self._renderer.block(pieces[at].placements) for at in sorted(self._required(pieces))}
         summary = self._summary_block()
 
         def required_cost(required: Sequence[Block]) -> int:
@@ -73,48 +75,53 @@ class Planner:
         slots, left_out = self._slots((left - reserved) // 2)
         left -= reserved + cost(slots)
         memories = additions.memories(nothing, room=left // 2)
-        background = [*slots, *memories, *_fitting(additions.time_note(nothing, blocks), left // 4)]
+        background = [*slots, *memories, *_fitting(additions.time_note(nothing, pieces), left // 4)]
         left -= cost(background[len(slots) :])
         for_digest = min(left, max(min(_DIGEST_TOKENS, room // 10), self._renderer.note(wording.LEFT_OUT).tokens))
 
         refill = (left - for_digest) * _REFILL
-        for at in reversed(range(len(blocks))):
+        for at in reversed(range(len(pieces))):
             if at not in chosen:
-                refill -= blocks[at].tokens
-                if refill < 0 or max(blocks[at].seqs) <= self._summarized:
+                block = self._renderer.block(pieces[at].placements)
+                refill -= block.tokens
+                if refill < 0 or self._is_summarized(block):
                     break
-                chosen[at] = blocks[at]
+                chosen[at] = block
         kept = [chosen[at] for at in sorted(chosen)]
-        evictions = self._evictions(blocks, kept)
-        evicted = [block for at, block in enumerate(blocks) if at not in chosen and max(block.seqs) > self._summarized]
+        gone = [piece for at, piece in enumerate(pieces) if at not in chosen]
+        evictions = self._evictions(gone, kept)
+        evicted = (piece for piece in reversed(gone) if not self._is_summarized(piece))
         any_evicted = any(omission.reason == "evicted" for omission in evictions)
         digest = shrinking.digest(self._renderer, evicted, for_digest) if any_evicted else []
         warnings = _fitting(additions.stale_note(nothing, evictions), reserved)
         composed = additions.composed([*summary, *digest, *kept], background, warnings, extends=False)
         return Plan(composed, [*evictions, *omissions, *left_out])
 
+    def _is_summarized(self, piece: Piece) -> bool:
+        return bool(self._summarized) and max(piece.seqs) <= self._summarized
+
     def _summary_block(self) -> list[Block]:
         seqs = [self._summary.seq] if self._summary else []
         return [self._renderer.block([Placement(kind=pb.PLACEMENT_KIND_SUMMARY, seq=seq)]) for seq in seqs]
 
-    def _blocks(self, *, trusting: bool) -> tuple[list[Block], list[Omission]]:
+    def _pieces(self, *, trusting: bool) -> tuple[list[Piece], list[Omission]]:
         """The window, after the older pins and the request that the agent is working on."""
         transcript, (events, unread) = self._transcript, self._window
 
         def keeps_reasoning(reply: Event, _: bool) -> bool:
             return trusting and not reply.message.answers
 
-        older: dict[int, Block] = {}
+        older: dict[int, Piece] = {}
         if unread:
             for span in scanning.pinned_rounds(transcript, after=self._start, through=unread, room=self._room):
-                found = Arrangement(transcript, span).blocks(self._renderer, keeps_reasoning)
-                older |= {block.seqs[0]: block for block in found if self._additions.is_pinned(block)}
+                found = Arrangement(transcript, span).pieces(self._renderer, keeps_reasoning)
+                older |= {piece.seqs[0]: piece for piece in found if self._additions.is_pinned(piece)}
             if not any(map(transcript.is_request, events)):
-                found = Arrangement(transcript, self._standing_input()).blocks(self._renderer, keeps_reasoning)
-                older |= {block.seqs[0]: block for block in found}
+                found = Arrangement(transcript, self._standing_input()).pieces(self._renderer, keeps_reasoning)
+                older |= {piece.seqs[0]: piece for piece in found}
         arrangement = Arrangement(transcript, events)
-        blocks = [older[seq] for seq in sorted(older)] + arrangement.blocks(self._renderer, keeps_reasoning)
-        return self._additions.with_rounds_closed(blocks, self._before), arrangement.omissions
+        pieces = [older[seq] for seq in sorted(older)] + arrangement.pieces(self._renderer, keeps_reasoning)
+        return self._additions.with_rounds_closed(pieces, self._before), arrangement.omissions
 
     def _standing_input(self) -> list[Event]:
         """The latest request before the window, and any steering since. Oldest first."""
@@ -128,18 +135,18 @@ class Planner:
             standing += requests[-1:]
         return standing[::-1]
 
-    def _required(self, blocks: Sequence[Block]) -> set[int]:
-        """Pins, the newest block, the latest request and steering since, and a round that the model has yet to see."""
-        required = {at for at, block in enumerate(blocks) if at == len(blocks) - 1 or self._additions.is_pinned(block)}
+    def _required(self, pieces: Sequence[Piece]) -> set[int]:
+        """Pins, the newest piece, the latest request and steering since, and a round that the model has yet to see."""
+        required = {at for at, piece in enumerate(pieces) if at == len(pieces) - 1 or self._additions.is_pinned(piece)}
         wanted: set[int] = {pb.PLACEMENT_KIND_STEERING, pb.PLACEMENT_KIND_REPLY}
-        for at, block in reversed([*enumerate(blocks)]):
-            if max(block.seqs) <= self._summarized:
+        for at, piece in reversed([*enumerate(pieces)]):
+            if self._is_summarized(piece):
                 continue
-            first = self._transcript.event(block.seqs[0])
-            if block.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_request(first):
+            first = self._transcript.event(piece.seqs[0])
+            if piece.kind == pb.PLACEMENT_KIND_INPUT and self._transcript.is_request(first):
                 return required | {at}
-            if block.kind in wanted:
-                wanted.remove(block.kind)
+            if piece.kind in wanted:
+                wanted.remove(piece.kind)
                 required.add(at)
         return required
 
@@ -158,10 +165,10 @@ class Planner:
                 omissions.append(Omission(first=seq, last=seq, reason="evicted", detail=f"the state {name!r}"))
         return kept, omissions
 
-    def _evictions(self, blocks: Sequence[Block], kept: Sequence[Block]) -> list[Omission]:
+    def _evictions(self, pieces: Sequence[Piece], kept: Sequence[Block]) -> list[Omission]:
         """The ranges of messages that are gone: few, however many messages they hold."""
         staying = {seq for block in kept for seq in block.seqs}
-        last = max([self._window.unread, *(seq for block in blocks for seq in block.seqs if seq not in staying)])
+        last = max([self._window.unread, *(seq for piece in pieces for seq in piece.seqs if seq not in staying)])
         omissions = []
         for after, through in _gaps(self._start, last, sorted(staying)):
             middle = min(max(after, self._summarized), through)

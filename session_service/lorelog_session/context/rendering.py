@@ -16,13 +16,10 @@ from lorelog_session.context.transcript import Transcript
 
 
 @dataclass(slots=True)
-class Block:
-    """Placements that are kept or dropped together, with what they come to."""
+class Piece:
+    """Placements that are kept or dropped together. Only those that may be kept are worth rendering."""
 
     placements: list[Placement]
-    messages: list[Json] = field(default_factory=list)
-    losses: list[Omission] = field(default_factory=list)
-    tokens: int = 0
 
     @property
     def kind(self) -> int:
@@ -30,7 +27,16 @@ class Block:
 
     @property
     def seqs(self) -> list[int]:
-        return [placement.seq for placement in self.placements if placement.seq]
+        return [seq for placement in self.placements if (seq := placement.seq)]
+
+
+@dataclass(slots=True)
+class Block(Piece):
+    """A piece with what it comes to."""
+
+    messages: list[Json] = field(default_factory=list)
+    losses: list[Omission] = field(default_factory=list)
+    tokens: int = 0
 
     def extend(self, other: "Block") -> None:
         self.placements += other.placements
@@ -46,8 +52,8 @@ def cost(blocks: Iterable[Block]) -> int:
     return sum(block.tokens for block in blocks)
 
 
-def of_kind(blocks: Iterable[Block], kind: int) -> list[Placement]:
-    return [placement for block in blocks for placement in block.placements if placement.kind == kind]
+def of_kind(pieces: Iterable[Piece], kind: int) -> list[Placement]:
+    return [placement for piece in pieces for placement in piece.placements if placement.kind == kind]
 
 
 class Renderer:
@@ -72,6 +78,18 @@ class Renderer:
                 block.messages.append(self.shape.text(role, text))
         block.tokens = tokens.of_messages(block.messages)
         return block
+
+    def blocks(self, pieces: Iterable[Piece]) -> list[Block]:
+        return [self.block(piece.placements) for piece in pieces]
+
+    def is_empty(self, piece: Piece) -> bool:
+        """Whether it comes to no message. Most can be judged without rendering them."""
+        kind, transcript = piece.kind, self.transcript
+        if kind == pb.PLACEMENT_KIND_INPUT:
+            return not self.shape.input(transcript.read(transcript.event(piece.placements[0].seq)))
+        if kind == pb.PLACEMENT_KIND_REPLY and transcript.says_something(transcript.event(piece.placements[0].seq)):
+            return False
+        return not self.block(piece.placements).messages
 
     def is_signed(self, placement: Placement) -> bool:
         """Whether it is a reply with reasoning that holds only after its own prefix."""

@@ -39,25 +39,23 @@ def newest(transcript: Transcript, *, after: int, room: int, summarized: int = 0
                 return Window(events[::-1], event.seq)
         events.append(event)
         spent += _least_tokens(transcript, event)
-        if event.message.pinned and (made := transcript.call_for(event)):
+        if event.seq in transcript.pinned and (made := transcript.call_for(event)):
             pinned_call = min(pinned_call, made.seq)
-        if turn_began is None and (transcript.is_request(event) or (is_reply and _says_something(transcript, event))):
+        if turn_began is None and (transcript.is_request(event) or (is_reply and transcript.says_something(event))):
             turn_began = event.message.answers or event.seq
         needs_call = not is_reply and (needs_call or (transcript.is_own(event) and bool(transcript.results(event))))
     return Window(events[::-1], 0)
-
-
-def _says_something(transcript: Transcript, reply: Event) -> bool:
-    view = transcript.view(reply)
-    return bool(view.text.strip() or view.calls)
 
 
 def _least_tokens(transcript: Transcript, event: Event) -> int:
     if not event.HasField("message"):
         return tokens.MESSAGE_TOKENS
     view = transcript.view(event)
-    calls = [as_text(call.arguments) for call in view.calls] if transcript.is_own(event) else []
-    text = "".join([view.text, *calls, *(result.text for result in view.results)])
+    text = view.text
+    if view.calls and transcript.is_own(event):
+        text += "".join([as_text(call.arguments) for call in view.calls])
+    if view.results:
+        text += "".join([result.text for result in view.results])
     return tokens.MESSAGE_TOKENS + tokens.of_text(text) * 9 // 10
 
 

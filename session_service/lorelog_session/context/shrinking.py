@@ -1,6 +1,6 @@
 """Ways to say less: cutting outputs short, and a digest of what was evicted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from lorelog import exactjson
 from lorelog.formats import tokens
@@ -8,7 +8,7 @@ from lorelog.formats.view import as_text
 from lorelog.v1 import context_events_pb2 as pb
 from lorelog.v1.context_events_pb2 import Placement
 from lorelog_session.context import wording
-from lorelog_session.context.rendering import Block, Renderer
+from lorelog_session.context.rendering import Block, Piece, Renderer
 from lorelog_session.context.transcript import Transcript
 
 SHORTEST = 200
@@ -65,15 +65,15 @@ def _cut(renderer: Renderer, block: Block, sizes: dict[int, int], max_chars: int
     return renderer.block(placements) if sizes else block
 
 
-def digest(renderer: Renderer, evicted: Sequence[Block], room: int) -> list[Block]:
-    """The last requests and calls among what was evicted, or failing that a line to say that something was.
+def digest(renderer: Renderer, evicted: Iterable[Piece], room: int) -> list[Block]:
+    """The last requests and calls among `evicted` (newest first), or failing that a line to say that some were.
 
     It quotes whole messages and skips none, so it never shows a plan without the words that called it off. It quotes
     no result, which might go stale.
     """
     lines: list[str] = []
     left = room - renderer.note(wording.DIGEST).tokens
-    for line in (line for block in reversed(evicted) for line in reversed(_lines(renderer.transcript, block))):
+    for line in (line for piece in evicted for line in reversed(_lines(renderer.transcript, piece))):
         left -= tokens.of_text(line) + 1
         if left < 0:
             break
@@ -82,9 +82,9 @@ def digest(renderer: Renderer, evicted: Sequence[Block], room: int) -> list[Bloc
     return [note] if note.tokens <= room else []
 
 
-def _lines(transcript: Transcript, block: Block) -> list[str]:
+def _lines(transcript: Transcript, piece: Piece) -> list[str]:
     lines = []
-    for placement in block.placements:
+    for placement in piece.placements:
         if placement.kind == pb.PLACEMENT_KIND_STEERING:
             lines.append(f"- user: {as_text(exactjson.loads(transcript.event(placement.seq).json))}")
         elif placement.kind == pb.PLACEMENT_KIND_INPUT:

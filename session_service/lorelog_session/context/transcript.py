@@ -38,19 +38,24 @@ class Transcript:
         self.history, self.agent = history, agent or "main"
         self._events: dict[int, Event] = {}
         self._reads: dict[int, Read] = {}
+        self._roles: dict[int, str] = {}
+        self.pinned: set[int] = set()
+        """Of the events that have been read."""
 
     def keep(self, event: Event) -> Event:
         self._events[event.seq] = event
+        if event.message.pinned:
+            self.pinned.add(event.seq)
         return event
 
     def event(self, seq: int) -> Event:
         return self._events.get(seq) or self.keep(self.history.event(seq))
 
     def read(self, event: Event) -> Read:
-        if event.seq not in self._reads:
+        if (read := self._reads.get(event.seq)) is None:
             message = exactjson.loads(event.json)
-            self._reads[event.seq] = Read(message, formats.read(message, event.message.format))
-        return self._reads[event.seq]
+            read = self._reads[event.seq] = Read(message, formats.read(message, event.message.format))
+        return read
 
     def view(self, event: Event) -> View:
         return self.read(event).view
@@ -73,7 +78,9 @@ class Transcript:
         return event.HasField("message") and self.view(event).instructs and not self.is_of_other_run(event)
 
     def role(self, event: Event) -> str:
-        return self.view(event).role if event.HasField("message") else "user"
+        if (role := self._roles.get(event.seq)) is None:
+            role = self._roles[event.seq] = self.view(event).role if event.HasField("message") else "user"
+        return role
 
     def is_own(self, event: Event) -> bool:
         return event.author in ("", self.agent)
@@ -91,6 +98,10 @@ class Transcript:
     def is_request(self, event: Event) -> bool:
         """A user's message."""
         return event.HasField("message") and self.is_input(event)
+
+    def says_something(self, reply: Event) -> bool:
+        view = self.view(reply)
+        return bool(view.calls or view.text.strip())
 
     def results(self, event: Event) -> list[Result]:
         return self.view(event).results if self.role(event) in ("user", "tool") and event.HasField("message") else []
