@@ -18,7 +18,7 @@ from support.provider_rules import FORMATS, check, extends
 ACTIONS = (
     *["turn"] * 6,
     *["user", "user", "ask", "reply", "work", "late", "steer", "pin", "slot", "hide", "other", "wait", "remember"],
-    *["forget", "rollback", "fork", "summarize", "budget", "prompt", "switch", "crash"],
+    *["forget", "rollback", "fork", "summarize", "budget", "prompt", "switch", "crash", "supersede"],
 )
 TOOLS = [{"name": "tool"}]
 
@@ -30,7 +30,7 @@ class World:
         self.session, self.provider = BareSession(), Provider()
         self.format, self.budget, self.system = format, budget, "Be brief."
         self.previous, self.memories, self.forgotten = {}, {}, set()
-        self.in_flight, self.abandoned, self.count = [], [], 0
+        self.in_flight, self.abandoned, self.outdated, self.count = [], [], [], 0
 
     def words(self, n):
         self.count += 1
@@ -38,15 +38,19 @@ class World:
 
     def ask(self, n):
         self.check_cache()
+        shown = self.session.resume(format=self.format).memory_ids
+        given = self.format, self.system, TOOLS, self.memories
+        outdated = [memory_id for memory_id in shown if memory_id in self.outdated]
         try:
-            context = self.session.context(self.budget, self.format, self.system, TOOLS, self.memories)
+            context = self.session.context(self.budget, *given, outdated_memory_ids=outdated)
         except LimitError as error:
             required = int(error.metadata["required"])
             assert required > self.budget
-            context = self.session.context(required, self.format, self.system, TOOLS, self.memories)
+            context = self.session.context(required, *given, outdated_memory_ids=outdated)
             assert context.tokens <= required
         else:
             assert context.tokens <= self.budget
+        assert self.format == "anthropic" or set(context.memory_ids).isdisjoint(self.outdated)
         previous = self.previous.get(self.format)
         assert not previous or context.boundary or extends(context.request, previous)
         self.previous[self.format] = context.request
@@ -144,6 +148,10 @@ class World:
             memory_id, text = self.memories.popitem()
             self.session.forget(memory_id)
             self.forgotten.add(text)
+
+    def supersede(self, n):
+        if self.memories:
+            self.outdated.append(self.memories.popitem()[0])
 
     def rollback(self, n):
         self.session.rollback(max(1, self.session.log.head - n % 20))

@@ -1,10 +1,14 @@
 """Memories in a context, with the real memory service."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+
+import pytest
 
 import lorelog
+from lorelog.sync.bridge import wait
+from lorelog.v1.memory_pb2 import RecallRequest, RecallResponse
 from support.conversations import user
-from support.deployments import hosting
+from support.deployments import hosting, on_sqlite
 from support.provider import Provider
 from support.provider_rules import extends
 
@@ -52,6 +56,38 @@ def test_what_was_rolled_back_is_not_recalled_before_memory_has_withdrawn_it(tmp
         session.rollback("start")
         assert "Quito" not in str(turn(session, Provider(), "Where do I live?").messages)
         assert "Quito" in str(turn(client.session("other", user="ana"), Provider(), "Where do I live?").messages)
+
+
+@pytest.mark.parametrize("said", ["Where do I live?", "Book the usual."])
+def test_a_superseded_memory_leaves_the_context_once_and_comes_back_if_it_is_revived(client, said):
+    provider, session, old = Provider(), client.session("trip", user="ana", remember=False), None
+    for city in ("Porto", "Graz", "Porto"):
+        client.remember(f"Ana lives in {city}.", user="ana", attribute="residence", value=city)
+        first = turn(client.session("trip", user="ana"), provider, said)
+        assert first.boundary == (old and "memory") and f"in {old}" not in str(first.request)
+        asked, later = (turn(session, provider, text) for text in ("Where do I live?", "Thanks."))
+        assert str(later.request).count(f"in {city}") == 1
+        assert extends(asked.request, first.request) and extends(later.request, asked.request)
+        old = city
+
+
+def test_an_expired_memory_leaves_the_context(tmp_path):
+    with on_sqlite(tmp_path, ["session", "memory"]) as deployment, lorelog.connect(deployment.target) as client:
+        client.remember("Ana's locker is QX-7731.", user="ana", expires=timedelta(hours=1))
+        provider, session = Provider(), client.session("trip", user="ana")
+        assert "QX-7731" in str(turn(session, provider, "Which locker is mine?").request)
+        deployment.clock.advance(7200)
+        context = turn(session, provider, "Thanks.")
+        assert context.boundary == "memory" and "QX-7731" not in str(context.request)
+
+
+def test_recall_tells_nothing_of_another_users_memories(client):
+    def live(user, city):
+        return client.remember(f"{user} lives in {city}.", user=user, attribute="residence", value=city).id
+
+    ids = [live(user, city) for user in ("ana", "bo") for city in ("Porto", "Graz")]
+    request = RecallRequest(user="ana", standing=True, shown_ids=[*ids, "no id"])
+    assert wait(client.aio.rpc.call(request, RecallResponse)).outdated_ids == ids[:1]
 
 
 def test_a_recalled_line_says_when_its_memory_expires(tmp_path):

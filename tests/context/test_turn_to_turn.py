@@ -139,6 +139,17 @@ def test_reasoning_survives_new_memories_and_is_stripped_only_between_rounds():
     assert extends(last.request, after.request) and last.text.count('"signature"') == 1
 
 
+def test_an_outdated_memory_leaves_once_the_signed_round_has_ended():
+    session, provider = BareSession([user("Stock?")]), Provider()
+    first = turn(session, provider, Say(calls=[("stock", {})]), memories={"m1": "- Likes tea."})
+    inside = turn(session, provider, Say("Plenty."), outdated_memory_ids=["m1"])
+    assert extends(inside.request, first.request)
+    session.append(user("Thanks."))
+    after = turn(session, provider, Say("Welcome."), outdated_memory_ids=["m1"], memories={"m2": "- Likes coffee."})
+    assert (after.boundary, after.memory_ids) == ("memory", ["m2"]) and "Likes tea" not in after.text
+    assert not session.context(format="anthropic", tools=PROMPT_TOOLS, outdated_memory_ids=["m1"]).boundary
+
+
 def test_a_round_that_outgrows_the_budget_is_ended_rather_than_continued_without_its_reasoning():
     session, provider = BareSession([user("Check everything.")]), Provider()
     contexts = [turn(session, provider, Say(calls=[("stock", {})]), budget=900) for _ in range(12)]

@@ -55,7 +55,17 @@ class Reading:
                 sent.score = hit.score
                 sent.reasons.update(hit.reasons)
                 reply.memories.append(sent)
+        if unsure := set(request.shown_ids[-wire.MOST :]).difference(memory.id for memory in reply.memories):
+            reply.outdated_ids.extend(await self._outdated(scopes, unsure, as_of))
         return reply
+
+    async def _outdated(self, scopes: Iterable[Scope], ids: set[str], as_of: int | None) -> list[str]:
+        now, outdated = self.parts.clock(), set[str]()
+        for scope in scopes:
+            if own := {each for each in ids if each.startswith(f"{scope.ref}-")}:
+                found = await self.parts.record.get(scope, own)
+                outdated |= own.difference(memory.id for memory in found if memory.visible(now, as_of))
+        return sorted(outdated)
 
     async def _standing(self, scopes: Iterable[Scope], request: pb.RecallRequest, as_of: int | None) -> list[Memory]:
         now, found = self.parts.clock(), {}

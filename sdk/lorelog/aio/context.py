@@ -175,10 +175,15 @@ class ContextCalls(Writer):
         handle, seconds = self._handle, times.seconds(timeout, "recall_timeout")
         if not handle.user and not handle.agent:
             return "the session has no user or agent whose memories could be recalled"
-        standing = await self._standing(request.agent, turn_only=True, with_latest_input=True)
+        standing = await self._standing(request.agent, turn_only=True, with_latest_input=True, format=request.format)
         query, request.recall_ticket = standing.latest_input, standing.recall_ticket
         question = memory_pb2.RecallRequest(
-            user=handle.user or "", agent=handle.agent or "", query=query, budget=request.memory_budget, standing=True
+            user=handle.user or "",
+            agent=handle.agent or "",
+            query=query,
+            budget=request.memory_budget,
+            standing=True,
+            shown_ids=standing.memory_ids,
         )
         try:
             found = await handle.rpc.call(question, memory_pb2.RecallResponse, seconds)
@@ -186,6 +191,7 @@ class ContextCalls(Writer):
             raise
         except LorelogError as error:
             return f"built without recall, because memory did not answer: {error}"
+        request.outdated_memory_ids.extend(found.outdated_ids)
         request.memories.extend(_offer(memory, handle.incarnation) for memory in found.memories)
         return "memory's search index was not fully available, so something may be missing" if found.partial else None
 
@@ -207,10 +213,7 @@ def _offer(memory: memory_pb2.Memory, incarnation: str) -> OfferedMemory:
 
 
 def _line(memory: memory_pb2.Memory) -> str:
-    """Always one line. Facts and episodes say when they were told, since they may no longer hold.
-
-    A line stays in its context, so it also says when the memory expires.
-    """
+    """Always one line, with any expiry. Facts and episodes say when they were told, since they may no longer hold."""
     line = " ".join((f"Skill {memory.skill.name}: {memory.text}" if memory.skill.name else memory.text).split())
     if memory.expires_us:
         line += f" (holds until {times.from_us(memory.expires_us):%Y-%m-%d %H:%M} UTC)"

@@ -39,6 +39,7 @@ class BuildContextRequest(_message.Message):
     MEMORY_BUDGET_FIELD_NUMBER: _builtins.int
     KNOWN_HEAD_FIELD_NUMBER: _builtins.int
     RECALL_TICKET_FIELD_NUMBER: _builtins.int
+    OUTDATED_MEMORY_IDS_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     run_id: _builtins.str
@@ -67,6 +68,10 @@ class BuildContextRequest(_message.Message):
     def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedMemory]:
         """Memories on offer, best first. Those not in the context yet are added, up to `memory_budget` tokens a turn."""
 
+    @_builtins.property
+    def outdated_memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """From that Recall. A context that quotes any of them is laid out afresh, at a boundary with the reason "memory"."""
+
     def __init__(
         self,
         *,
@@ -84,10 +89,11 @@ class BuildContextRequest(_message.Message):
         memory_budget: _builtins.int = ...,
         known_head: _builtins.int = ...,
         recall_ticket: _builtins.str = ...,
+        outdated_memory_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "memories", b"memories", "memory_budget", b"memory_budget", "preview", b"preview", "recall_ticket", b"recall_ticket", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "budget", b"budget", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "memories", b"memories", "memory_budget", b"memory_budget", "outdated_memory_ids", b"outdated_memory_ids", "preview", b"preview", "recall_ticket", b"recall_ticket", "run_id", b"run_id", "session_id", b"session_id", "system_json", b"system_json", "token_scale", b"token_scale", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -238,6 +244,7 @@ class ResumeRequest(_message.Message):
     TURN_ONLY_FIELD_NUMBER: _builtins.int
     WITH_LATEST_INPUT_FIELD_NUMBER: _builtins.int
     KNOWN_HEAD_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     incarnation: _builtins.str
     agent: _builtins.str
@@ -249,6 +256,8 @@ class ResumeRequest(_message.Message):
     with_latest_input: _builtins.bool
     """Fill in `latest_input`."""
     known_head: _builtins.int
+    format: _builtins.str
+    """Fill in `memory_ids`, from the agent's context in this format."""
     def __init__(
         self,
         *,
@@ -259,10 +268,11 @@ class ResumeRequest(_message.Message):
         turn_only: _builtins.bool = ...,
         with_latest_input: _builtins.bool = ...,
         known_head: _builtins.int = ...,
+        format: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "incarnation", b"incarnation", "known_head", b"known_head", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only", "with_latest_input", b"with_latest_input"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "format", b"format", "incarnation", b"incarnation", "known_head", b"known_head", "seen", b"seen", "session_id", b"session_id", "turn_only", b"turn_only", "with_latest_input", b"with_latest_input"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -282,6 +292,7 @@ class ResumeResponse(_message.Message):
     LATEST_INPUT_FIELD_NUMBER: _builtins.int
     UNFINISHED_FIELD_NUMBER: _builtins.int
     RECALL_TICKET_FIELD_NUMBER: _builtins.int
+    MEMORY_IDS_FIELD_NUMBER: _builtins.int
     away_us: _builtins.int
     """Since the last message, step, state change or control."""
     new_input: _builtins.bool
@@ -300,6 +311,10 @@ class ResumeResponse(_message.Message):
     def pending_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___PendingCall]:
         """The calls of the agent's latest reply that have no result."""
 
+    @_builtins.property
+    def memory_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The memories that the recorded context quotes, oldest first. For `RecallRequest.shown_ids`."""
+
     def __init__(
         self,
         *,
@@ -311,10 +326,11 @@ class ResumeResponse(_message.Message):
         latest_input: _builtins.str = ...,
         unfinished: _builtins.bool = ...,
         recall_ticket: _builtins.str = ...,
+        memory_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_us", b"away_us", "in_doubt", b"in_doubt", "latest_input", b"latest_input", "new_input", b"new_input", "pending_calls", b"pending_calls", "recall_ticket", b"recall_ticket", "stale", b"stale", "unfinished", b"unfinished"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_us", b"away_us", "in_doubt", b"in_doubt", "latest_input", b"latest_input", "memory_ids", b"memory_ids", "new_input", b"new_input", "pending_calls", b"pending_calls", "recall_ticket", b"recall_ticket", "stale", b"stale", "unfinished", b"unfinished"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -161,6 +161,7 @@ class RecallRequest(_message.Message):
     AS_OF_US_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
     EXCLUDE_IDS_FIELD_NUMBER: _builtins.int
+    SHOWN_IDS_FIELD_NUMBER: _builtins.int
     user: _builtins.str
     agent: _builtins.str
     """Search what is shared with this agent too."""
@@ -184,6 +185,12 @@ class RecallRequest(_message.Message):
         is left in the budget is not filled with what has no bearing on the query.
         """
 
+    @_builtins.property
+    def shown_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Memories that the caller still shows, to be checked. Of more than 1,000, the last 1,000 are. One that is neither
+        this user's nor this agent's is passed over.
+        """
+
     def __init__(
         self,
         *,
@@ -195,10 +202,11 @@ class RecallRequest(_message.Message):
         as_of_us: _builtins.int | None = ...,
         standing: _builtins.bool = ...,
         exclude_ids: _abc.Iterable[_builtins.str] | None = ...,
+        shown_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_as_of_us", b"_as_of_us", "as_of_us", b"as_of_us"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_as_of_us", b"_as_of_us", "agent", b"agent", "as_of_us", b"as_of_us", "budget", b"budget", "exclude_ids", b"exclude_ids", "query", b"query", "standing", b"standing", "types", b"types", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_as_of_us", b"_as_of_us", "agent", b"agent", "as_of_us", b"as_of_us", "budget", b"budget", "exclude_ids", b"exclude_ids", "query", b"query", "shown_ids", b"shown_ids", "standing", b"standing", "types", b"types", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__as_of_us: _TypeAlias = _typing.Literal["as_of_us"]  # noqa: Y015
     _WhichOneofArgType__as_of_us: _TypeAlias = _typing.Literal["_as_of_us", b"_as_of_us"]  # noqa: Y015
@@ -215,6 +223,7 @@ class RecallResponse(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     MEMORIES_FIELD_NUMBER: _builtins.int
     PARTIAL_FIELD_NUMBER: _builtins.int
+    OUTDATED_IDS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """For the prompt. It fits the budget, and is empty if nothing was found."""
     partial: _builtins.bool
@@ -223,16 +232,21 @@ class RecallResponse(_message.Message):
     def memories(self) -> _containers.RepeatedCompositeFieldContainer[Global___Memory]:
         """What the text holds, best first."""
 
+    @_builtins.property
+    def outdated_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `shown_ids` that are superseded, expired or gone."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         memories: _abc.Iterable[Global___Memory] | None = ...,
         partial: _builtins.bool = ...,
+        outdated_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["memories", b"memories", "partial", b"partial", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["memories", b"memories", "outdated_ids", b"outdated_ids", "partial", b"partial", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

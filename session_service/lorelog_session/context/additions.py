@@ -52,7 +52,7 @@ class Additions:
     def memories(self, before: Recorded, input_seq: int = 0, room: int | None = None) -> list[Block]:
         """A note of the offered memories that are not there yet. Its event is to follow the head."""
         notes = self.events(before.of(pb.PLACEMENT_KIND_MEMORIES))
-        known = {memory_id for note in notes for memory_id in note.note.memory_ids}
+        known = set(before.memory_ids(self._transcript))
         left = int(self._request.memory_budget / (self._request.token_scale or 1))
         left -= sum(tokens.of_text(exactjson.loads(note.json)) for note in notes if note.seq > input_seq)
         if room is not None:

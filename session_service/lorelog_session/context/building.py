@@ -41,6 +41,18 @@ def build(history: History, request: BuildContextRequest, now_us: int) -> tuple[
     return _Build(history, request, now_us).run()
 
 
+def quoted_memories(transcript: Transcript, format: str) -> list[str]:
+    """The ids of those in the agent's recorded context."""
+    history, tag = transcript.history, tags.layouts(transcript.agent, shape_of(format).format)
+    context = recorded(history, tag, _cache.take(history, tag))
+    _keep(history, tag, context)
+    return context.memory_ids(transcript)
+
+
+def _keep(history: History, tag: str, context: Recorded) -> None:
+    _cache.keep(history, tag, context, context.text_bytes + _PLACEMENT_BYTES * (len(context.placements) + 1))
+
+
 class _Build:
     def __init__(self, history: History, request: BuildContextRequest, now_us: int) -> None:
         if not request.budget:
@@ -86,8 +98,8 @@ class _Build:
         if rolled_back:
             return self._answer(whole, "rollback")
         response, events = self._answer(whole, "", extension)
-        size = len(response.request_json) + _PLACEMENT_BYTES * (len(before.placements) + 1)
-        _cache.keep(self._history, self._tag, before, size)
+        before.text_bytes = len(response.request_json)
+        _keep(self._history, self._tag, before)
         return response, events
 
     def _why_void(self) -> str:
@@ -99,6 +111,14 @@ class _Build:
         if any(map(additions.is_private, names)):
             return "privacy"
         return "prompt" if before.prompt_hash != self._prompt_hash else ""
+
+    def _why_outdated(self) -> str:
+        """Why it should be replaced as soon as that voids no reasoning in use, if it should."""
+        before, summary = self._before, latest_summary(self._history)
+        if summary and all(shown.seq != summary.seq for shown in before.of(pb.PLACEMENT_KIND_SUMMARY)):
+            return "summary"
+        outdated = set(self._request.outdated_memory_ids)
+        return "memory" if outdated and not outdated.isdisjoint(before.memory_ids(self._transcript)) else ""
 
     def _extension(self, replay: Block) -> Plan | None:
         """What is new since the recorded context, or None if that does not fit."""
@@ -132,10 +152,9 @@ class _Build:
         before = self._before
         if extension and self._additions.in_signed_round(before, extension.placements):
             return None
-        summary = latest_summary(self._history)
-        if summary and all(shown.seq != summary.seq for shown in before.of(pb.PLACEMENT_KIND_SUMMARY)):
+        if reason := self._why_outdated():
             planner = self._planner()
-            return planner.whole(first=False) or self._evicting(planner), "summary"
+            return planner.whole(first=False) or self._evicting(planner), reason
         lost = any(o.reason in ("evicted", "shortened") for o in (*before.omissions, *replay.losses))
         if lost and self._request.budget > before.budget:
             planner = self._planner()

@@ -8,6 +8,7 @@ from lorelog.v1.context_events_pb2 import ContextLayout, Omission, Placement
 from lorelog.v1.events_pb2 import Event
 from lorelog_session import tags
 from lorelog_session.context.rendering import Block, Renderer
+from lorelog_session.context.transcript import Transcript
 from lorelog_session.history import History, latest
 
 
@@ -22,6 +23,8 @@ class Recorded:
         """Of the last layout. 0 if there is none."""
         self.through = self.budget = 0
         self.prompt_hash = b""
+        self.text_bytes = 0
+        """Of the request that was last made from it."""
         self.placements: list[Placement] = []
         self.omissions: list[Omission] = []
         self._by_kind: defaultdict[int, list[Placement]] = defaultdict(list)
@@ -41,6 +44,10 @@ class Recorded:
 
     def of(self, kind: int) -> list[Placement]:
         return self._by_kind[kind]
+
+    def memory_ids(self, transcript: Transcript) -> list[str]:
+        notes = (transcript.event(placement.seq).note for placement in self.of(pb.PLACEMENT_KIND_MEMORIES))
+        return [memory_id for note in notes for memory_id in note.memory_ids]
 
     def replay(self, renderer: Renderer) -> Block:
         """All of it, as it was sent. Memories are read each time, so that forgetting one leaves no copy here."""

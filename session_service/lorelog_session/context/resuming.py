@@ -11,6 +11,7 @@ from lorelog.v1.context_pb2 import PendingCall, ResumeRequest, ResumeResponse, S
 from lorelog.v1.events_pb2 import Event
 from lorelog_session.context import scanning, stale
 from lorelog_session.context.arranging import Arrangement
+from lorelog_session.context.building import quoted_memories
 from lorelog_session.context.transcript import LOOK_BACK, MadeCall, Transcript
 from lorelog_session.history import History
 from lorelog_session.kinds import WRITES
@@ -40,6 +41,8 @@ def resume(history: History, request: ResumeRequest, now_us: int) -> ResumeRespo
     if request.with_latest_input:
         texts = (_text(transcript, event) for event in scanning.standing_input(transcript, after=0))
         response.latest_input = scrubbed("\n".join(texts)[:_QUERY_CHARS])
+    if request.format:
+        response.memory_ids.extend(quoted_memories(transcript, request.format))
     if not request.turn_only:
         response.stale.extend(stale.with_summary(transcript, stale.Observations(transcript, now_us).stale()))
         response.in_doubt.extend(map(_in_doubt, steps.in_doubt(history)))
