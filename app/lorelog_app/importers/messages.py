@@ -1,6 +1,6 @@
 """Lists of messages in a provider's own shape, bare or inside an object."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import PurePath
 
@@ -49,16 +49,28 @@ def read_conversation(record: Record, path: str, number: int) -> Iterator[Transc
     yield transcript
 
 
-def read_loose(records: Iterable[Record], path: str) -> Iterator[Transcript | Problem]:
-    """Messages that stand alone. They are one conversation, unless they name sessions or sit in separate arrays."""
-    found: dict[tuple[int, str], Transcript] = {}
-    for record in records:
-        key = record.array, _label(record.value, _SESSIONS)
-        if key not in found:
-            found[key] = _start(path, record.line, key[1] or (str(record.array) if record.array > 1 else ""))
-            found[key].user = _label(record.value, ("user_id",)) or None
+def read_loose(records: Sequence[Record], path: str) -> Iterator[Transcript | Problem]:
+    """Messages that stand alone. They are one conversation for each array, session and user that they name."""
+    chats = [(record.array, _label(record.value, _SESSIONS)) for record in records]
+    users = _users(records)
+    # A message that names no user goes with the one before it, or else with the first that does.
+    latest = {chat: user for chat, user in zip(reversed(chats), reversed(users), strict=True) if user}
+    found: dict[tuple[int, str, str], Transcript] = {}
+    for record, (array, label), named in zip(records, chats, users, strict=True):
+        user = latest[array, label] = named or latest.get((array, label), "")
+        if (key := (array, label, user)) not in found:
+            found[key] = _start(path, record.line, label or (str(array) if array > 1 else ""))
+            found[key].user = user or None
         yield from _add(found[key], record.value, record.line, None)
     yield from found.values()
+
+
+def _users(records: Sequence[Record]) -> list[str]:
+    """Whom each one names. An id that is on no user's message is an assistant's own, and counts as none."""
+    named = [_label(record.value, ("user_id",)) for record in records]
+    pairs = zip(named, records, strict=True)
+    people = {user for user, record in pairs if user and formats.read(record.value).role == "user"}
+    return [user if user in people else "" for user in named]
 
 
 def _start(path: str, line: int, label: str) -> Transcript:
