@@ -1,6 +1,6 @@
 """Memories in a context, with the real memory service."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -88,6 +88,18 @@ def test_recall_tells_nothing_of_another_users_memories(client):
     ids = [live(user, city) for user in ("ana", "bo") for city in ("Porto", "Graz")]
     request = RecallRequest(user="ana", standing=True, shown_ids=[*ids, "no id"])
     assert wait(client.aio.rpc.call(request, RecallResponse)).outdated_ids == ids[:1]
+
+
+def test_a_rule_keeps_the_heading_that_gives_it_its_meaning(client):
+    client.remember_all([lorelog.Statement("Push to main", convention=True, heading="Never")], user="ana")
+    assert "- Never: Push to main" in str(turn(client.session("trip", user="ana"), Provider(), "Hello.").messages)
+
+
+def test_a_recalled_line_gives_the_month_where_it_was_said(client):
+    said_at = datetime(2025, 3, 1, 0, 30, tzinfo=timezone(timedelta(hours=9)))
+    client.remember("Ana's locker is QX-7731.", user="ana", type="semantic", said_at=said_at)
+    context = turn(client.session("trip", user="ana"), Provider(), "Which locker is mine?")
+    assert "QX-7731. (Mar 2025)" in str(context.messages)
 
 
 def test_a_recalled_line_says_when_its_memory_expires(tmp_path):

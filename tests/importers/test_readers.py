@@ -95,6 +95,24 @@ def test_messages_that_name_sessions_are_kept_apart_with_their_times():
     assert said[0].day == 1
 
 
+@pytest.mark.parametrize("session", [{}, {"conversation_id": 1}])
+def test_one_users_messages_never_go_into_anothers_session(session):
+    rows = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "I am Ana.", "user_id": "ana"},
+        {"role": "assistant", "content": "Hello Ana.", "user_id": "bot"},
+        {"role": "user", "content": "I am Bo.", "user_id": "bo"},
+        {"role": "user", "content": "Ana again.", "user_id": "ana"},
+        {"role": "assistant", "content": "Hello Bo.", "user_id": "bo"},
+        {"role": "user", "content": "Thanks."},
+    ]
+    transcripts, _ = read(lines(row | session for row in rows))
+    assert {transcript.user: texts(transcript.turns) for transcript in transcripts} == {
+        "ana": ["Be brief.", "I am Ana.", "Hello Ana.", "Ana again."],
+        "bo": ["I am Bo.", "Hello Bo.", "Thanks."],
+    }
+
+
 def test_a_role_or_time_that_cannot_be_understood_is_reported():
     rows = [{"role": "User ", "content": "a"}, {"role": "guest", "content": "b"}, CHAT[1] | {"date": "01/02/2024"}]
     [transcript], problems = read(lines(rows))
@@ -246,6 +264,19 @@ def test_conventions_become_rules_that_stand_alone(tmp_path):
         (15, "Tests", "Run:\n```sh\n# all\nmake test\n```"),
         (23, "Tests", "Folder: api; Holds: routes"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("lead", "rule"),
+    [
+        ("**Never**", "**Never** push to main"),
+        ("__Never:__", "__Never:__ push to main"),
+        ("Never:\n\n<!-- ask Bo -->", "Never: push to main"),
+    ],
+)
+def test_a_list_keeps_the_line_that_introduces_it_however_that_is_written(tmp_path, lead, rule):
+    (tmp_path / "AGENTS.md").write_text(f"{lead}\n\n- push to main\n")
+    assert [each.text for each in read_paths([tmp_path])] == [rule]
 
 
 def test_real_transcripts_lose_no_tool_call_or_result(datasets):

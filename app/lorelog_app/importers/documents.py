@@ -19,6 +19,8 @@ _CONVENTIONS = frozenset({"claude.md", "claude.local.md", "agents.md"})
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^(name|description):[ \t]*(.+)$", re.MULTILINE)
 _ENTRY = re.compile(r"^(?=\w)", re.MULTILINE)
+_LEAD = re.compile(r".*:[*_]*|(\*\*|__)[^*_.!]+\1")
+"""It ends in a colon, or is a label in bold."""
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
 
 
@@ -65,7 +67,8 @@ def _rules(text: str, path: str) -> Iterator[Document]:
     """A rule must stand alone, so it starts with the line that introduced its list."""
     lines = text.split("\n")
     heading = lead = ""
-    blocks = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
+    parsed = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
+    blocks = [block for block in parsed if block.type != "html_block" or not block.content.lstrip().startswith("<!--")]
 
     def source(node: SyntaxTreeNode) -> str:
         first, last = node.map or (0, 0)
@@ -81,7 +84,7 @@ def _rules(text: str, path: str) -> Iterator[Document]:
             continue
         if block.type == "paragraph":
             said = " ".join(source(block).split())
-            if said.rstrip("*").endswith(":") and following and following.type not in ("heading", "paragraph", "hr"):
+            if _LEAD.fullmatch(said) and following and following.type not in ("heading", "paragraph", "hr"):
                 lead = said
                 continue
             yield rule(block, said)
@@ -95,6 +98,6 @@ def _rules(text: str, path: str) -> Iterator[Document]:
             for row in rows:
                 cells = zip(names.children, row.children, strict=False)
                 yield rule(row, "; ".join(f"{a.children[0].content}: {b.children[0].content}" for a, b in cells))
-        elif block.type != "hr" and not source(block).lstrip().startswith("<!--"):
+        elif block.type != "hr":
             yield rule(block, source(block))  # numbered steps and code only make sense whole
         lead = ""

@@ -10,6 +10,7 @@ from lorelog.aio.writer import Writer
 from lorelog.arguments import text, whole
 from lorelog.contexts import Context, Dropped, PendingCall, Resume, Stale
 from lorelog.errors import InvalidInputError, LimitError, LorelogError, PermissionDeniedError, RunCancelledError
+from lorelog.memories import Source
 from lorelog.v1 import events_pb2 as pb
 from lorelog.v1 import memory_pb2
 from lorelog.v1.claims_pb2 import MEMORY_TYPE_EPISODIC, MEMORY_TYPE_SEMANTIC
@@ -214,8 +215,10 @@ def _offer(memory: memory_pb2.Memory, incarnation: str) -> OfferedMemory:
 
 def _line(memory: memory_pb2.Memory) -> str:
     """Always one line, with any expiry. Facts and episodes say when they were told, since they may no longer hold."""
-    line = " ".join((f"Skill {memory.skill.name}: {memory.text}" if memory.skill.name else memory.text).split())
+    title = f"Skill {memory.skill.name}" if memory.skill.name else memory.heading
+    line = " ".join((f"{title}: {memory.text}" if title else memory.text).split())
     if memory.expires_us:
         line += f" (holds until {times.from_us(memory.expires_us):%Y-%m-%d %H:%M} UTC)"
-    dated = memory.type in (MEMORY_TYPE_SEMANTIC, MEMORY_TYPE_EPISODIC) and memory.sources and not memory.convention
-    return f"- {line} ({times.from_us(memory.sources[-1].said_at_us):%b %Y})" if dated else f"- {line}"
+    if memory.type in (MEMORY_TYPE_SEMANTIC, MEMORY_TYPE_EPISODIC) and memory.sources and not memory.convention:
+        line += f" ({Source.read(memory.sources[-1]).said_at:%b %Y})"
+    return f"- {line}"
