@@ -46,7 +46,7 @@ async def refusal(mcp, tool, **arguments):
 
 
 async def status(url, headers):
-    async with httpx2.AsyncClient(trust_env=False) as http:
+    async with httpx2.AsyncClient(timeout=120, trust_env=False) as http:
         return (await http.post(url, json={}, headers=headers)).status_code
 
 

@@ -7,6 +7,7 @@ from lorelog_common import settings
 from lorelog_memory.record.neo4j import open_neo4j
 from lorelog_memory.record.sqlite import open_sqlite
 from lorelog_memory.settings import Neo4jSettings
+from recall.patience import patient_recall  # noqa: F401
 from servers import Neo4j
 from support.backends import running
 from support.memory import cypher, deployed

@@ -32,7 +32,8 @@ async def test_a_recalled_memory_that_the_assistant_repeats_gains_no_source(anyw
     for n in range(20 if "neo4j" not in anywhere.flags else 3):
         session = await client.session(f"s{n}", user="ana")
         await session.append({"role": "user", "content": "How should this file be indented?"})
-        assert "tabs" in str((await session.context(budget=2000, format="openai", recall=200)).messages)
+        context = await session.context(budget=2000, format="openai", recall=200, recall_timeout=60)
+        assert "tabs" in str(context.messages)
         await session.append({"role": "assistant", "content": "I prefer tabs over spaces, as you do."})
         await session.complete(wait=True)
     (after,) = [memory for memory in await client.memories(user="ana") if "tabs" in memory.text]

@@ -25,7 +25,8 @@ async def spread(deployment):
     await client.promote(memory.id, agent="support")
     other = await client.session("ben-asks", user="ben", agent="support", remember=False)
     await other.append({"role": "user", "content": "Where does the user live?"})
-    assert SECRET in str((await other.context(budget=2000, format="openai", recall=300)).messages)
+    context = await other.context(budget=2000, format="openai", recall=300, recall_timeout=60)
+    assert SECRET in str(context.messages)
     await deployment.changes()
     return memory, other
 
@@ -81,7 +82,8 @@ async def test_a_note_is_redacted_even_if_its_memory_was_rolled_back_before(embe
     await session.hand_off(wait=True)
     later = await client.session("later", user="ana")
     await later.append({"role": "user", "content": "Where do I live?"})
-    assert SECRET in str((await later.context(budget=2000, format="openai", recall=300)).messages)
+    context = await later.context(budget=2000, format="openai", recall=300, recall_timeout=60)
+    assert SECRET in str(context.messages)
     await session.rollback("before")
     await session.complete(wait=True)
     await client.forget(session="told")

@@ -7,6 +7,7 @@ from lorelog.v1 import changes_pb2, events_pb2
 from lorelog.v1.topics_pb2 import DeadLetter
 from lorelog_common.topics import Record, TopicName
 from lorelog_memory import intake
+from support.deployments import until
 from support.memory import claim, extracted, lives, mirror, texts
 
 
@@ -24,7 +25,11 @@ async def test_a_record_that_keeps_failing_is_a_dead_letter_until_a_replay_works
     await either_record.topics[TopicName.EXTRACTED].publish([Record("junk", b"\xff\xff")])
     failed = await either_record.deliver(extracted("s", claim("private words", type=0)))
     assert (failed.outcome, "no known type" in failed.error) == (events_pb2.COMPACTION_OUTCOME_FAILED, True)
-    letters = await dead_letters(either_record)
+
+    async def both():
+        return len(letters := await dead_letters(either_record)) >= 2 and letters
+
+    letters = await until(both)  # The two records are handled side by side.
     assert sorted((letter.stage, letter.hand_off.session_id) for letter in letters) == [("memory", ""), ("memory", "s")]
     assert "private" not in repr(letters)
 

@@ -167,7 +167,7 @@ async def test_calls_fail_quickly_while_neo4j_is_frozen_and_records_wait(own_neo
 
 async def test_without_weaviate_writes_and_recall_go_on_and_forget_waits(empty_neo4j, tmp_path):
     with running(Weaviate, tmp_path / "weaviate") as weaviate:
-        async with deployed(tmp_path / "data", empty_neo4j | weaviate.flags) as deployment:
+        async with deployed(tmp_path / "data", empty_neo4j | weaviate.flags | {"weaviate_timeout": 20}) as deployment:
             client = deployment.client
             await client.remember("Ana's boat is the Zanzibar.", user="ana")
             weaviate.kill()

@@ -99,8 +99,10 @@ async def test_any_order_or_repetition_gives_what_one_fold_of_all_the_evidence_g
 async def test_forgetting_a_session_is_the_same_as_never_having_had_it(either_record):
     record = either_record.service.parts.record
 
-    async def test(records):
+    async def test(records, announced):
         scope = await applied(record, records)
+        if announced:  # Otherwise that is left to chance.
+            await either_record.changes()
         await either_record.client_of(tenant=scope.tenant).rpc.call(ForgetRequest(session_id="s0"), ForgetResponse)
         for late in records:
             await apply(record, late)
@@ -110,7 +112,7 @@ async def test_forgetting_a_session_is_the_same_as_never_having_had_it(either_re
         others = [each for each in records if each.session_id != "s0"]
         assert memories == await everything(record, await applied(record, others))
 
-    await check(either_record, 15, histories(), test=test)
+    await check(either_record, 15, histories(), st.booleans(), test=test)
 
 
 async def test_a_rollback_is_the_same_as_never_having_said_it(either_record):

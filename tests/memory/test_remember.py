@@ -202,3 +202,11 @@ async def test_memory_works_with_no_model(tmp_path):
         assert (await client.store.search("notes", "oboe"))[0].key == "b"
         await client.forget(user="ana")
         assert await traces(deployment, "oboe") == []
+
+
+async def test_many_or_large_statements_are_cut_into_calls_and_keep_their_order(embedded):
+    many = [Statement(f"Locker {n}", attribute=f"locker {n}", value="free") for n in range(1001)]
+    large = [Statement("A manual.", name=f"manual-{n}", steps="step " * 50_000) for n in range(10)]
+    stored = await embedded.client.remember_all(many + large, user="ana")
+    assert [(each.text, each.name) for each in stored.memories] == [(each.text, each.name) for each in many + large]
+    assert (stored.added, (await embedded.client.remember_all([], user="ana")).added) == (1011, 0)

@@ -4,6 +4,7 @@ import pytest
 
 from lorelog_memory.index.embedded import EmbeddedIndex
 from lorelog_memory.record.sqlite import open_sqlite
+from recall.patience import patient_recall  # noqa: F401
 from support.recall import open_weaviate
 
 

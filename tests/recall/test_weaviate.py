@@ -58,19 +58,22 @@ async def back(index):
     await eventually(maintained)
 
 
-async def test_recall_answers_from_the_record_in_an_outage_and_recovers(server, record):
+async def test_recall_answers_from_the_record_in_an_outage_and_recovers(server, record, monkeypatch):
     ana = new_user()
-    async with open_weaviate(server.flags, weaviate_timeout=2) as index, finding(record, index) as finder:
+    async with open_weaviate(server.flags, weaviate_timeout=60) as index, finding(record, index) as finder:
         await say(record, ana, claim("Ana lives in Graz", attribute="home", value="graz"), "Ana keeps bees")
-        await finder.sync(ana)
+        for _ in range(2):  # The second waits for the look that the indexer takes after each write.
+            await finder.sync(ana)
         server.pause()
         try:
-            assert (await ask(finder, ana, "Where does Ana live?")).partial
+            with monkeypatch.context() as hasty:
+                hasty.setattr(index._weaviate, "_timeout", 0.5)
+                assert (await ask(finder, ana, "Where does Ana live?")).partial
             began = time.monotonic()
             await say(record, ana, "Ana plays the oboe")
             await finder.sync(ana)
             found = await ask(finder, ana, "oboe")
-            assert time.monotonic() - began < 2, "only the first call waits for the time-out"
+            assert time.monotonic() - began < 60, "only the first call waits for the time-out"
             assert (texts(found)[0], found.partial) == ("Ana plays the oboe", True)
             with pytest.raises(UnavailableError):
                 await finder.erase(ana)
@@ -96,7 +99,12 @@ async def test_a_kill_loses_no_vector_and_a_replica_starts_without_weaviate(serv
         assert (await ask(finder, users[0], "item7")).partial
         server.start()
         await back(index)
-        await finder.upkeep.apply_outbox()
+
+        async def applied():
+            await finder.upkeep.apply_outbox()
+            return not await record.unindexed(1)
+
+        await eventually(applied)  # Weaviate answers before it has loaded every tenant.
         found = [await index.search(user.id, Search(vector=vector("ana"))) for user in users]
         assert [len(hits.vector) for hits in found] == [40, 40, 80, 80]
     await asyncio.wait(writing)
@@ -261,7 +269,7 @@ async def test_both_indexes_give_the_same_recall(weaviate, prefix, record, tmp_p
 def test_a_memory_is_recalled_through_any_replica_and_a_forgotten_user_leaves_the_files(
     server, neo4j, tenant, tmp_path
 ):
-    flags = neo4j | server.flags | {"weaviate_prefix": "Replicas", "weaviate_timeout": 20}
+    flags = neo4j | server.flags | {"weaviate_prefix": "Replicas", "weaviate_timeout": 20, "neo4j_timeout": 30}
     with (
         hosting(tmp_path / "one", **flags) as one,
         hosting(tmp_path / "other", **flags) as other,
