@@ -124,6 +124,17 @@ async def test_concurrent_writers_are_each_stored_once_and_in_their_order(connec
     assert all(mine == sorted(mine) for mine in seqs)
 
 
+async def test_many_writers_on_one_connection_each_get_their_own_answers(client):
+    async def write(name):
+        return {await session.append(said(f"{name} {n}")): said(f"{name} {n}") for n in range(6)}
+
+    session = await client.aio.session("shared")
+    answered = await asyncio.gather(*map(write, range(65)))
+    stored = {event.seq: event.data for event in await session.events(after=1)}
+    assert len(stored) == 65 * 6
+    assert stored == {seq: message for each in answered for seq, message in each.items()}
+
+
 async def test_of_writers_who_expect_one_seq_exactly_one_wins(client):
     session = await client.aio.session("race")
     results = await asyncio.gather(*(session.append(said(n), expect=1) for n in range(20)), return_exceptions=True)

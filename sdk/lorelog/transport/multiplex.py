@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import grpc
@@ -13,7 +13,7 @@ from lorelog import tracing
 from lorelog.errors import LorelogError, UnavailableError
 from lorelog.transport import wire
 from lorelog.transport.base import METHODS, Method
-from lorelog.v1.session_pb2 import Call, MultiplexRequest, MultiplexResponse
+from lorelog.v1.session_pb2 import Answer, Call, MultiplexRequest, MultiplexResponse
 
 METHOD = METHODS[MultiplexRequest]
 CARRIED = frozenset(field.name for field in Call.DESCRIPTOR.oneofs_by_name["request"].fields)
@@ -22,6 +22,8 @@ LARGEST_CALL = 1 << 20
 
 _SWEEP_EVERY = 0.1
 _IDLE_FOR = 30.0
+_WORTH_HALVING = 32
+"""With fewer callers, a second commit costs more than the overlap gains."""
 _TURNS_TO_CALL_AGAIN = 2
 """The callers, and the write."""
 
@@ -44,7 +46,7 @@ class Multiplexer:
         self._batch_bytes = self._last_id = 0
         self._ready = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
-        self._sweeping = False
+        self._sweeping = self._straight_back = False
         self._tasks = [self._loop.create_task(self._send()), self._loop.create_task(self._receive())]
 
     def call(self, method: Method, request: Message, size: int, timeout: float) -> asyncio.Future[Any]:
@@ -92,20 +94,37 @@ class Multiplexer:
     async def _receive(self) -> None:
         try:
             while isinstance(response := await self._stream.read(), MultiplexResponse):
-                for answer in response.answers:
-                    future, _ = self._waiting.pop(answer.id, (None, 0))
-                    if future is not None and not future.done():
-                        field = answer.WhichOneof("response")
-                        if field == "error":
-                            future.set_exception(wire.from_wire(answer.error))
-                        else:
-                            future.set_result(getattr(answer, field or "append"))
+                if len(response.answers) >= max(_WORTH_HALVING, len(self._waiting)):
+                    await self._settle_all(response.answers)
+                else:
+                    self._settle(response.answers)
                 if len(response.answers) == 1:
                     await give_way(_TURNS_TO_CALL_AGAIN)
         except grpc.aio.AioRpcError as error:
             self.end(wire.from_grpc(error, METHOD, self._address))
         finally:
             self.end()
+
+    async def _settle_all(self, answers: Sequence[Answer]) -> None:
+        """The server has nothing left to do. If callers come straight back, half give it work while the rest prepare.
+
+        Threads come back later, and do better all together.
+        """
+        first, last_id = len(answers) // 2 if self._straight_back else len(answers), self._last_id
+        self._settle(answers[:first])
+        await give_way(_TURNS_TO_CALL_AGAIN)
+        self._straight_back = self._last_id - last_id >= first
+        self._settle(answers[first:])
+
+    def _settle(self, answers: Sequence[Answer]) -> None:
+        for answer in answers:
+            future, _ = self._waiting.pop(answer.id, (None, 0))
+            if future is not None and not future.done():
+                field = answer.WhichOneof("response")
+                if field == "error":
+                    future.set_exception(wire.from_wire(answer.error))
+                else:
+                    future.set_result(getattr(answer, field or "append"))
 
     def _schedule(self, delay: float, callback: Callable[[], None]) -> None:
         if self._timer:
