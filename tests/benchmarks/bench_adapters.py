@@ -2,8 +2,8 @@
 
     python tests/benchmarks/bench_adapters.py [openai] [adk] [langgraph] [--messages 1000]
 
-It starts every server that it needs, one at a time, and prints Markdown. It needs redis-server, PostgreSQL, and the
-packages redis, asyncpg, psycopg[binary,pool] and langgraph-checkpoint-postgres.
+Session stores take turns. It starts every server that it needs, and prints Markdown. It needs redis-server,
+PostgreSQL, and the packages redis, asyncpg, psycopg[binary,pool] and langgraph-checkpoint-postgres.
 """
 
 # ruff: noqa: E402
@@ -22,7 +22,7 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / 
 import peer_servers
 import session_stores as stores
 from session_setups import size_of
-from timing import append_rate, figure, median_ms, messages, now, print_table
+from timing import append_round, figure, in_turns, median_ms, messages, now, print_table, summary
 
 import lorelog
 from support.deployments import ServerProcess
@@ -102,16 +102,22 @@ async def adk_store(stack, folder, name):
 
 
 async def compare_sessions(title, open_store, peers):
-    rows = {}
-    for name in (*peers, IN_PROCESS, SERVER):
-        async with AsyncExitStack() as stack:
+    names = (*peers, IN_PROCESS, SERVER)
+    async with AsyncExitStack() as stack:
+        opened, loads = [], []
+        for name in names:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            store = await stack.enter_async_context(await open_store(stack, folder, name))
-            (one, _), (many, p99) = await append_rate(store, 1), await append_rate(store, 64)
+            opened.append(store := await stack.enter_async_context(await open_store(stack, folder, name)))
             session = await store.create()
             await store.extend(session, messages(1000))
             assert len(await store.load(session)) == 1000
-            rows[name] = one, many, p99, await median_ms(partial(store.load, session), LOADS)
+            loads.append(partial(median_ms, partial(store.load, session), 7))
+        columns = [
+            [summary(each)[0] for each in await in_turns([partial(append_round, store, 1) for store in opened], 10)],
+            *zip(*map(summary, await in_turns([partial(append_round, s, 64) for s in opened], 30)), strict=True),
+            [*map(statistics.median, await in_turns(loads, 3))],
+        ]
+    rows = dict(zip(names, zip(*columns, strict=True), strict=True))
     best = max(rows[name][1] for name in peers)
     print_table(
         [

@@ -18,15 +18,7 @@ from pathlib import Path
 sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "ci")]
 
 from session_setups import IN_PROCESS, ONE_BROKER, POSTGRES, REDIS, SERVER, SQLITE, THREE_BROKERS, opened
-from timing import append_round, figure, filled, median_ms, now, print_table, summary
-
-
-async def in_turns(works, seconds):
-    """The results of each work."""
-    turns, end = [], now() + seconds
-    while len(turns) < 5 or now() < end:
-        turns.append([await work() for work in works])
-    return zip(*turns, strict=True)
+from timing import append_round, figure, filled, in_turns, median_ms, print_table, summary
 
 
 async def appends(width, pair, seconds):

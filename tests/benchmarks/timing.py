@@ -50,6 +50,14 @@ async def append_rate(store, width, size=1024, seconds=3):
     return summary(rounds)
 
 
+async def in_turns(works, seconds):
+    """The results of each work. Taking turns, they all meet the same drift in the machine's speed."""
+    turns, end = [], now() + seconds
+    while len(turns) < 5 or now() < end:
+        turns.append([await work() for work in works])
+    return zip(*turns, strict=True)
+
+
 async def filled(store, count):
     """A session that is seen to hold so many messages."""
     session, written = await store.create(), messages(count)
