@@ -7,6 +7,7 @@ and nothing here has to survive a crash. Nobody resends a dead letter's replay, 
 import asyncio
 from collections import OrderedDict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
@@ -22,6 +23,7 @@ from lorelog_common.component import Environment
 from lorelog_common.limits import Limits
 from lorelog_common.logs import get_logger
 from lorelog_common.topics import Record, TopicName
+from lorelog_common.topics.base import REPLAY_HEADER
 from lorelog_compactor import compaction, evaluators, observing, transcript
 from lorelog_compactor.extraction import Extraction, cause
 from lorelog_compactor.transcript import Entry
@@ -38,10 +40,16 @@ LOOK_BACK = 1000
 """How many events before the range are read, for the evaluators and as context."""
 
 _REMEMBERED = 10_000
-_REPLAY = "lorelog-replay"
-"""The header of a dead letter's hand-off."""
 
 _Key = tuple[str, str, int]
+
+
+@dataclass(slots=True)
+class _Queue:
+    """One session's hand-offs with their headers, by the first `seq` of each."""
+
+    jobs: dict[int, tuple[HandOffRecord, Mapping[str, str]]] = field(default_factory=dict)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Worker:
@@ -49,7 +57,7 @@ class Worker:
         self._env = env
         self._extraction = extraction
         self._max_bytes = env.settings(Limits).max_call_bytes // 2
-        self._queues: dict[tuple[str, str], dict[int, tuple[HandOffRecord, Mapping[str, str]]]] = {}
+        self._queues: dict[tuple[str, str], _Queue] = {}
         self._published: OrderedDict[_Key, int] = OrderedDict()
         """Ranges whose record has gone out, each with the time before which a failure in memory is an old one."""
 
@@ -61,37 +69,38 @@ class Worker:
             return
         # A session takes one place, however many ranges it has and however often they are resent.
         session = job.tenant, job.incarnation
-        queue = self._queues.setdefault(session, {})
-        busy = bool(queue)
-        if job.hand_off.range.first not in queue or _REPLAY in record.headers:
-            queue[job.hand_off.range.first] = job, record.headers
+        while REPLAY_HEADER in record.headers and session in self._queues:
+            await self._queues[session].ended.wait()  # It stays in the topic until it is done, in case of a crash.
+        busy = session in self._queues
+        jobs = self._queues.setdefault(session, _Queue()).jobs
+        jobs.setdefault(job.hand_off.range.first, (job, record.headers))
         if busy:
             return
         try:
-            while queue:
-                first, taken = next(iter(queue.items()))
-                await self._attempt(*taken)
-                if queue[first] is taken:
-                    del queue[first]
+            while jobs:
+                first = next(iter(jobs))
+                await self._attempt(*jobs[first])
+                del jobs[first]
         finally:
-            del self._queues[session]
+            self._queues.pop(session).ended.set()
 
     async def _attempt(self, job: HandOffRecord, headers: Mapping[str, str]) -> None:
+        replay = REPLAY_HEADER in headers
         try:
             with observing.attempt(job, headers.get(tracing.PARENT)):
-                await self._answer(job, self._env.peers.acting(tenant=job.tenant))
+                await self._answer(job, self._env.peers.acting(tenant=job.tenant), replay)
         except NotFoundError:
             self._published.pop(_key(job), None)  # The session is gone.
         except LorelogError as error:
-            if _REPLAY in headers:
+            if replay:
                 await self._give_up(job, str(error))
                 return
             metrics.COMPACTIONS.add("retry")
             log.warning("compaction will be tried again", session=job.session_id, cause=str(error))
 
-    async def _answer(self, job: HandOffRecord, peers: Transport) -> None:
+    async def _answer(self, job: HandOffRecord, peers: Transport, replay: bool) -> None:
         session = await _describe(job, peers)
-        if not session.pending_hand_offs and not session.failed_hand_offs:
+        if not session.pending_hand_offs and not (replay and session.failed_hand_offs):
             return
         answer = Compacted(range=job.hand_off.range, outcome=COMPACTION_OUTCOME_DONE)
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from contextlib import AsyncExitStack
 
 import pytest
@@ -248,6 +249,43 @@ async def test_a_range_that_keeps_failing_is_a_dead_letter_until_it_is_replayed(
     await lore.command("topics", "replay")
     await settled(session)
     assert await lore.texts() == ["Ana keeps bees."]
+
+
+async def test_a_late_resend_does_not_replay_a_dead_letter(lore, model):
+    await lore.start(model=model, resend_after=600)
+    model.answer = lambda request: completion("bees!")
+    with pytest.raises(CompactionFailedError):
+        await lore.completed("s", user("I keep bees."))
+    [letter], asks = await lore.dead_letters(), len(model.requests)
+    topic = lore.topics[TopicName.HAND_OFFS]
+
+    async def consumed():
+        return not (await topic.lag())["compactor"]
+
+    await until(consumed)
+    await topic.publish([Record("k", letter.hand_off.SerializeToString())])
+    await until(consumed)
+    assert (await lore.dead_letters(), len(model.requests)) == ([letter], asks)
+
+
+async def test_a_replay_stays_in_its_topic_while_it_waits_behind_another_range(lore, model):
+    await lore.start(model=model, resend_after=600, extract_timeout=600)
+    model.answer = lambda request: completion("bees!")
+    session = await lore.session("s", user("I keep bees."))
+    with pytest.raises(CompactionFailedError):
+        await session.hand_off(wait=True)
+    asks, freed = len(model.requests), threading.Event()
+    model.answer = lambda request: ("tabs" not in str(request) or freed.wait(90)) and keep_everything(request)
+    await session.append(user("I prefer tabs."))
+    await session.hand_off()
+    await asked(model, asks + 1)
+    await lore.command("topics", "replay")
+    await lore.completed("later", user("I play chess."), user="ben")
+    waiting = [HandOffRecord.FromString(each.value) async for each in lore.topics[TopicName.HAND_OFFS].read()]
+    freed.set()
+    assert {job.hand_off.range.first for job in waiting if job.session_id == "s"} == {1, 3}
+    await settled(session)
+    assert len(await lore.texts()) == 2
 
 
 async def test_memorys_own_dead_letter_marks_the_session_and_can_be_replayed(lore, model, monkeypatch):

@@ -21,7 +21,7 @@ from lorelog_app.cli.text import counted
 from lorelog_common import settings
 from lorelog_common.limits import Limits
 from lorelog_common.topics import Record, Topic, TopicName, TopicSettings, open_topics
-from lorelog_common.topics.base import EVENTS, GROUPS, TYPE_HEADER
+from lorelog_common.topics.base import EVENTS, GROUPS, REPLAY_HEADER, TYPE_HEADER
 
 Flags = Mapping[str, object]
 
@@ -196,7 +196,7 @@ async def replay(at: str, flags: Flags, as_json: bool) -> None:
         async def resend(record: Record) -> None:
             if letter := _letter(record):
                 # The header keeps it from being taken for a repeat of the attempt that failed.
-                job, headers = letter.hand_off, {"lorelog-replay": str(letter.failed_us)}
+                job, headers = letter.hand_off, {REPLAY_HEADER: str(letter.failed_us)}
                 await topics[TopicName.HAND_OFFS].publish([Record(job.incarnation, job.SerializeToString(), headers)])
 
         count = await topics[TopicName.DEAD_LETTERS].drain(_REPLAY, resend)

@@ -9,6 +9,8 @@ from typing import NoReturn, Protocol
 TYPE_HEADER = "lorelog-type"
 VERSION_HEADER = "lorelog-version"
 VERSION = "1"
+REPLAY_HEADER = "lorelog-replay"
+"""Marks a hand-off that was a dead letter."""
 
 EVENTS = "session.events"
 """The session log on Kafka. It is no queue, so it has no `TopicName`."""
