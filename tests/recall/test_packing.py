@@ -29,6 +29,11 @@ def test_prints_oldest_first_under_the_speakers_own_day():
     assert kept[1:] == [late, skill]
 
 
+def test_a_convention_keeps_the_heading_that_gives_it_its_meaning():
+    text, _ = pack([memory("Push to main", convention=True, heading="Never")], 100)
+    assert text.endswith("- Never: Push to main")
+
+
 def test_skips_what_does_not_fit_and_goes_on():
     assert pack([memory("first"), memory("long " * 50), memory("last")], 20)[0] == "2026-02-16:\n- first\n- last"
 

@@ -25,7 +25,8 @@ def tokens(text: str) -> int:
 
 def line(memory: Memory) -> str:
     """Always one line, so that no memory can pass for a heading or for another memory."""
-    text = f"{memory.skill.name}: {memory.text}" if memory.skill else memory.text
+    title = memory.skill.name if memory.skill else memory.heading
+    text = f"{title}: {memory.text}" if title else memory.text
     return f"- {' '.join(text.split())}\n"
 
 

@@ -126,7 +126,7 @@ class ContextBoundary(_message.Message):
     agent: _builtins.str
     format: _builtins.str
     reason: _builtins.str
-    """"eviction", "summary", "rollback", "erasure", "privacy", "prompt" or "budget"."""
+    """"eviction", "summary", "rollback", "erasure", "memory", "privacy", "prompt" or "budget"."""
     @_builtins.property
     def layout(self) -> Global___ContextLayout:
         """The whole context."""
