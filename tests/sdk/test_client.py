@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -31,6 +32,19 @@ def test_importing_the_client_loads_no_server_code():
     program = "import sys, lorelog; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {"lorelog_common", "lorelog_app", "grpc", "numpy", "click", "uvloop", "pydantic"}
+
+
+async def test_a_last_attempt_that_runs_out_of_time_does_not_hide_the_cause(monkeypatch):
+    now, causes = [0.0], ["the store failed", "no answer in time"]
+
+    class Failing:
+        async def call(self, request, reply, timeout):
+            now[0] += timeout if len(causes) == 1 else 0
+            raise lorelog.UnavailableError(causes.pop(0))
+
+    monkeypatch.setattr("lorelog.aio.rpc.time", SimpleNamespace(monotonic=lambda: now[0]))
+    with pytest.raises(lorelog.UnavailableError, match=r"no answer in time\. Before that: the store failed"):
+        await Rpc(Failing()).call(AppendRequest(), AppendResponse)
 
 
 def test_a_server_that_is_not_there_gives_our_error_by_the_deadline():

@@ -62,6 +62,8 @@ class Rpc:
                 self._require_open()
                 return await attempt(max(deadline - time.monotonic(), pause))
             except UnavailableError as again:
+                if time.monotonic() >= deadline and str(again) != str(error):  # It may only have run out of time.
+                    raise UnavailableError(f"{again}. Before that: {error}", again.metadata) from None
                 error = again
         raise error
 
