@@ -58,9 +58,11 @@ async def attend(session, pace):
                                 await answer(run, last.text, pace)
 
 
-async def main(options):
+async def main(options, port):
     async with lorelog.aio.connect(options.at, token=options.token) as client:
-        await attend(await client.session(options.session, user="ana", lifetime=None), options.pace)
+        session = await client.session(options.session, user="ana", lifetime=None)
+        print(f"Open http://127.0.0.1:{port}/#{urlencode({'session': session.id})}", flush=True)
+        await attend(session, options.pace)
 
 
 class Page(SimpleHTTPRequestHandler):
@@ -78,6 +80,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     pages = ThreadingHTTPServer(("127.0.0.1", options.port), partial(Page, directory=Path(__file__).parent))
     threading.Thread(target=pages.serve_forever, daemon=True).start()
-    print(f"Open http://127.0.0.1:{pages.server_port}/#{urlencode({'session': options.session})}", flush=True)
     with suppress(KeyboardInterrupt):
-        asyncio.run(main(options))
+        asyncio.run(main(options, pages.server_port))

@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 
 import pytest
 
-import lorelog
 from lorelog.errors import RunCancelledError
 from servers import free_port
 from support.conversations import user
@@ -145,14 +144,10 @@ def test_the_client_renews_its_token_and_a_plain_event_source_works(tab, session
 
 def test_the_example_agent_asks_for_approval_and_answers(new_page, tmp_path):
     site = f"http://127.0.0.1:{(port := free_port())}"
-    with (
-        hosting(tmp_path, ["session", "gateway"], allowed_origins=site) as host,
-        lorelog.connect(host.address) as client,
-    ):
+    with hosting(tmp_path, ["session", "gateway"], allowed_origins=site) as host:
         command = [sys.executable, EXAMPLE / "agent.py", f"--at={host.address}", f"--port={port}", "--pace=0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as agent:
             try:
-                eventually(client.sessions)  # A page that came first would create the session, with no user.
                 page = new_page(f"{agent.stdout.readline().split()[1]}&port={host.http_url.rpartition(':')[2]}")
                 say(page, "A refund, please")
                 page.get_by_role("button", name="Allow").click()
