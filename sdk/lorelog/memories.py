@@ -91,6 +91,12 @@ class Memory:
     def description(self) -> str:
         return self.text
 
+    @property
+    def headline(self) -> str:
+        """The text as it reads alone: after a skill's name, or a convention's heading, such as "Never"."""
+        title = self.name or self.heading
+        return f"{title}: {self.text}" if title else self.text
+
     @classmethod
     def read(cls, sent: memory_pb2.Memory) -> "Memory":
         current, skill = not sent.HasField("superseded_us"), sent.skill

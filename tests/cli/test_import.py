@@ -180,3 +180,11 @@ def test_real_transcripts_answer_with_sources(importing, datasets):
     lorelog_cli("import", datasets / "claude_code" / "recorder", *whose)
     found = importing.client.recall("AudioWorklet", user=importing.user).memories[0]
     assert "AudioWorklet" in found.text and found.sources[0].session_id.startswith("7acd37a8")
+
+
+def test_a_forbidden_thing_is_never_shown_without_its_heading(tmp_path):
+    (rules := tmp_path / "CLAUDE.md").write_text("# App\n\n## Never\n\n### Database\n\n- Drop tables\n")
+    whose = "--user", "ana", "--at", str(tmp_path / "data")
+    lorelog_cli("import", str(rules), *whose)
+    for command in (["recall", "drop tables"], ["recall", "drop tables", "--prompt"], ["memories", "list"]):
+        assert "Never: Database: Drop tables" in lorelog_cli(*command, *whose).stdout

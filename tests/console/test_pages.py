@@ -137,6 +137,14 @@ def test_sizes_follow_rollbacks_and_leave_out_private_slots(host, agent, tenant)
     assert points[-1]["messages"] == len('{"role":"user","content":"hello"}')
 
 
+def test_a_convention_is_shown_with_its_heading(console, agent):
+    agent.session("trip", user="ana")
+    agent.remember("Push to main", user="ana", convention=True, heading="Never")
+    page = console("memory")
+    page.get_by_role("link", name="ana", exact=True).click()
+    expect(page.locator(".memory .text")).to_have_text("Never: Push to main")
+
+
 def test_a_memory_is_found_traced_to_its_turn_and_mended(console, agent):
     for name, text in {"march": "I live in Vienna. My sister Mira lives in Lisbon.", "may": "I moved to Graz."}.items():
         session = agent.session(name, user="ana")

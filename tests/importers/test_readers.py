@@ -109,7 +109,8 @@ def test_one_users_messages_never_go_into_anothers_session(session):
     transcripts, _ = read(lines(row | session for row in rows))
     assert {transcript.user: texts(transcript.turns) for transcript in transcripts} == {
         "ana": ["Be brief.", "I am Ana.", "Hello Ana.", "Ana again."],
-        "bo": ["I am Bo.", "Hello Bo.", "Thanks."],
+        "bo": ["I am Bo.", "Hello Bo."],
+        None: ["Thanks."],
     }
 
 
@@ -292,3 +293,18 @@ def test_real_transcripts_lose_no_tool_call_or_result(datasets):
     assert [item for item in found if isinstance(item, Problem)] == []
     assert sum(len(view.calls) for view in views) == calls > 700
     assert sum(len(view.results) for view in views) == results
+
+
+@pytest.mark.parametrize(
+    ("text", "headings"),
+    [
+        (
+            "# Shop\n## Never:\n### Database\n- a\n### Git\n- b\n## Style\n- c",
+            ["Never: Database", "Never: Git", "Style"],
+        ),
+        ("# Things not to do\n- a\n### Git\n- b\n# Style\n- c", ["Things not to do", "Things not to do: Git", "Style"]),
+    ],
+)
+def test_a_rule_keeps_every_heading_above_it(tmp_path, text, headings):
+    (tmp_path / "AGENTS.md").write_text(text)
+    assert [each.heading for each in read_paths([tmp_path])] == headings

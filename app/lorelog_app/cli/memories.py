@@ -75,6 +75,7 @@ def show(memory_id: str, target: Target, as_json: bool) -> None:
             "id": memory.id,
             "type": memory.type,
             "skill": memory.name,
+            "heading": memory.heading,
             "text": memory.text,
             "about": memory.subject,
             "attribute": memory.attribute and f"{memory.attribute} = {memory.value}",

@@ -24,7 +24,7 @@ as_of_option = click.option(
 
 
 def headline(memory: Memory) -> str:
-    return one_line(f"{memory.name}: {memory.text}" if memory.name else memory.text)
+    return one_line(memory.headline)
 
 
 def whence(source: Source) -> str:

@@ -21,6 +21,7 @@ _FIELD = re.compile(r"^(name|description):[ \t]*(.+)$", re.MULTILINE)
 _ENTRY = re.compile(r"^(?=\w)", re.MULTILINE)
 _LEAD = re.compile(r".*:[*_]*|(\*\*|__)[^*_.!]+\1")
 """It ends in a colon, or is a label in bold."""
+_FORBIDS = re.compile(r"(?i)\b(?:never|not|don['’]?ts?|avoid|forbidden|prohibited|banned|anti-?patterns?)\b")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*")
 
 
@@ -64,9 +65,9 @@ def _skill(front: str, body: str, path: str) -> Document | Problem:
 
 
 def _rules(text: str, path: str) -> Iterator[Document]:
-    """A rule must stand alone, so it starts with the line that introduced its list."""
+    """A rule must stand alone, so it has every heading above it, and starts with the line that introduced its list."""
     lines = text.split("\n")
-    heading = lead = ""
+    lead, above = "", dict[str, str]()
     parsed = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
     blocks = [block for block in parsed if block.type != "html_block" or not block.content.lstrip().startswith("<!--")]
 
@@ -76,11 +77,13 @@ def _rules(text: str, path: str) -> Iterator[Document]:
 
     def rule(node: SyntaxTreeNode, body: str) -> Document:
         joint = "\n" if "\n" in body.strip() else " "
+        heading = ": ".join(filter(None, above.values()))
         return Document(path, (node.map or (0, 0))[0] + 1, f"{lead}{joint}{body.strip()}".strip(), heading)
 
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.type == "heading":  # a title says nothing about the rules under it
-            heading, lead = "" if block.tag == "h1" and block is blocks[0] else block.children[0].content, ""
+        if block.type == "heading":
+            words = "" if _is_title(block, blocks) else block.children[0].content.rstrip(":")
+            lead, above = "", {tag: each for tag, each in above.items() if tag < block.tag} | {block.tag: words}
             continue
         if block.type == "paragraph":
             said = " ".join(source(block).split())
@@ -101,3 +104,8 @@ def _rules(text: str, path: str) -> Iterator[Document]:
         elif block.type != "hr":
             yield rule(block, source(block))  # numbered steps and code only make sense whole
         lead = ""
+
+
+def _is_title(heading: SyntaxTreeNode, blocks: list[SyntaxTreeNode]) -> bool:
+    """A file's title says nothing about the rules under it, unless it forbids them."""
+    return heading is blocks[0] and heading.tag == "h1" and not _FORBIDS.search(heading.children[0].content)

@@ -1,5 +1,6 @@
 """Lists of messages in a provider's own shape, bare or inside an object."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import PurePath
@@ -53,11 +54,13 @@ def read_loose(records: Sequence[Record], path: str) -> Iterator[Transcript | Pr
     """Messages that stand alone. They are one conversation for each array, session and user that they name."""
     chats = [(record.array, _label(record.value, _SESSIONS)) for record in records]
     users = _users(records)
+    people = Counter(chat for chat, user in set(zip(chats, users, strict=True)) if user)
     # A message that names no user goes with the one before it, or else with the first that does.
     latest = {chat: user for chat, user in zip(reversed(chats), reversed(users), strict=True) if user}
     found: dict[tuple[int, str, str], Transcript] = {}
     for record, (array, label), named in zip(records, chats, users, strict=True):
-        user = latest[array, label] = named or latest.get((array, label), "")
+        anybodys = not named and people[array, label] > 1 and formats.read(record.value).role == "user"
+        user = latest[array, label] = "" if anybodys else named or latest.get((array, label), "")
         if (key := (array, label, user)) not in found:
             found[key] = _start(path, record.line, label or (str(array) if array > 1 else ""))
             found[key].user = user or None

@@ -38,7 +38,7 @@ class Note:
     @classmethod
     def of(cls, memory: Memory) -> "Note":
         said_on = memory.sources[-1].said_at.date().isoformat() if memory.sources else None
-        text = f"{memory.heading}: {memory.text}" if memory.heading else memory.text
+        text = memory.text if memory.name else memory.headline
         return cls(memory.id, memory.type, text, said_on, memory.name or None)
 
 

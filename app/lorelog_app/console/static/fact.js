@@ -6,6 +6,9 @@ import { ask, button, chip, folded, hint, meter, notify } from "./parts.js";
 
 export const TYPES = { semantic: "Fact", preference: "Preference", episodic: "Episode", procedural: "Skill" };
 
+// A convention may mean the opposite without its heading, such as "Never".
+export const headlineOf = ({ heading, text }) => (heading ? `${heading}: ${text}` : text);
+
 export const marksOf = ({ type, pinned, current, shared }) => [
   chip(TYPES[type], type),
   pinned && chip("Pinned", "accent"),
@@ -33,7 +36,7 @@ export async function factPanel(api, id, { choose, changed }) {
       h("span.chips", null, marksOf(memory)),
       h("span.score.faint", null, "Strength", meter(memory.strength, "accent")),
     ),
-    folded(memory.text.length > 140 ? "p.statement.long" : "p.statement", memory.text),
+    folded(memory.text.length > 140 ? "p.statement.long" : "p.statement", headlineOf(memory)),
     memory.steps && folded("pre", memory.steps),
     h(
       "div.row",
@@ -97,7 +100,7 @@ function forget(api, memory, changed) {
   ask({
     title: "Forget this memory?",
     body: [
-      folded("blockquote", memory.text),
+      folded("blockquote", headlineOf(memory)),
       hint(
         "It is erased with its quotes and copies, for good. What it replaced may become current again. Its sessions stay.",
       ),

@@ -1,7 +1,7 @@
 // The memory page: whose memories, a search or a list of them, and the one that is chosen.
 
 import { go, h, keepPlace, link } from "./dom.js";
-import { factPanel, marksOf, TYPES } from "./fact.js";
+import { factPanel, headlineOf, marksOf, TYPES } from "./fact.js";
 import { counted, day, words } from "./format.js";
 import { entityGraph } from "./graph.js";
 import { card, empty, field, form, heading, hint, loadInto, select, showMore } from "./parts.js";
@@ -119,7 +119,7 @@ function item(memory, choose) {
     h(
       "button.memory",
       { type: "button", "data-id": memory.id, onclick: () => choose(memory.id) },
-      h("span.text", { dir: "auto" }, memory.text),
+      h("span.text", { dir: "auto" }, headlineOf(memory)),
       h(
         "span.chips",
         null,

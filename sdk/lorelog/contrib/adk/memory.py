@@ -107,10 +107,9 @@ def _to_statement(entry: MemoryEntry, origin: str) -> Statement:
 
 
 def _to_entry(memory: Memory) -> MemoryEntry:
-    text = f"{memory.name}: {memory.text}" if memory.name else memory.text
     return MemoryEntry(
         id=memory.id,
-        content=types.Content(role="user", parts=[types.Part(text=text)]),
+        content=types.Content(role="user", parts=[types.Part(text=memory.headline)]),
         timestamp=memory.sources[-1].said_at.isoformat() if memory.sources else None,
         custom_metadata={"type": memory.type, "score": memory.score},
     )
