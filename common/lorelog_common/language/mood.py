@@ -53,6 +53,8 @@ _QUESTION = pattern(
     r"(?:what|how|why|where|who|which|when)(?: (?!i\b|we\b|my\b|it\b|s?he\b|they\b|you\b)\w+)? (?:is|are|was|were"
     r"|do|does|did|can|could|should|would|will|about)\b|(?:is|are|does|did|do|can|could|should|would|will|have|has"
     r"|am) (?:i|you|we|there|it|this|that|my)\b(?! (?:\w+ )?again)"
+    r"|(?:what|how|why|where|whom?|whose|which|when)(?: (?!i\b|we\b|you\b)\w+){0,3} (?:am|are|was|were|do|did|have|had"
+    r"|can|could|shall|should|will|would|may|might|must)(?: not)? (?:i|we|you)\b"
 )
 _SUPPOSES = pattern(
     r"(?:what if|if|suppose|supposing|imagine|pretend|assuming|assume|hypothetically"
