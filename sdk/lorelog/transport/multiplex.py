@@ -34,6 +34,11 @@ async def give_way(turns: int) -> None:
         await asyncio.sleep(0)
 
 
+async def last_words() -> None:
+    """gRPC reports on a cancelled stream a moment later, and prints a traceback if its loop has closed by then."""
+    await asyncio.sleep(0.005)
+
+
 class Multiplexer:
     def __init__(self, channel: grpc.aio.Channel, metadata: Any, address: str, on_end: Callable[[], object]) -> None:
         self._loop = asyncio.get_running_loop()
@@ -75,7 +80,8 @@ class Multiplexer:
         if self._timer:
             self._timer.cancel()
         while self._tasks:
-            self._tasks.pop().cancel()
+            if (task := self._tasks.pop()) is not asyncio.current_task(self._loop):
+                task.cancel()
         error = error or UnavailableError(f"the connection to {self._address} ended")
         for answer, _ in self._waiting.values():
             if not answer.done():
@@ -102,6 +108,11 @@ class Multiplexer:
                     await give_way(_TURNS_TO_CALL_AGAIN)
         except grpc.aio.AioRpcError as error:
             self.end(wire.from_grpc(error, METHOD, self._address))
+        except asyncio.CancelledError:
+            if self._tasks:  # it was not `end`, so the loop is stopping
+                self.end()
+                await last_words()
+            raise
         finally:
             self.end()
 

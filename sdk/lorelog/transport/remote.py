@@ -12,7 +12,7 @@ from lorelog import tracing
 from lorelog.errors import InvalidInputError, UnavailableError
 from lorelog.transport import forks, wire
 from lorelog.transport.base import METHODS, Method, R
-from lorelog.transport.multiplex import CARRIED, LARGEST_CALL, Multiplexer
+from lorelog.transport.multiplex import CARRIED, LARGEST_CALL, Multiplexer, last_words
 from lorelog.transport.targets import Tls, Token, is_address, is_loopback
 
 _OPTIONS = (
@@ -55,6 +55,7 @@ class _Link:
         for multiplexer in [*self.multiplexers.values()]:
             multiplexer.end()
         await self.channel.close(None)
+        await last_words()
 
 
 class RemoteTransport:
