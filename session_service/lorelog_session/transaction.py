@@ -41,7 +41,10 @@ class Transaction:
         if caller.user is not None:
             caller.require_user(log.user)
         if log.head < known_head:
-            raise UnavailableError(f"this replica has {log.head} events of a session known to have {known_head}")
+            raise UnavailableError(
+                f"this replica has {log.head} events of a session known to have {known_head}. "
+                "If a backup was restored, open the session again"
+            )
         return log
 
     def add(self, log: Log, event: Event, kind: str) -> int:
