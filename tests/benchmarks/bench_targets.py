@@ -72,8 +72,9 @@ def plot(found, path):
     labels, values, targets = zip(*((f"{w}\nagainst {p}", r, t) for w, p, *_, r, t in reversed(found)), strict=True)
     picture, axes = pyplot.subplots(figsize=(8, 0.55 * len(found) + 1), layout="constrained")
     colours = ["#2f6fde" if v >= t else "#c9552e" for v, t in zip(values, targets, strict=True)]
-    bars = axes.barh(labels, values, color=colours, height=0.6)
-    axes.bar_label(bars, fmt="%.1f×", padding=6)
+    axes.barh(labels, values, color=colours, height=0.6)
+    for row, (value, target) in enumerate(zip(values, targets, strict=True)):
+        axes.text(max(value, target) + 0.2, row, f"{value:.2f}×", va="center")
     axes.scatter(targets, labels, marker="|", s=350, color="black", label="target", zorder=3)
     axes.axvline(1, color="grey", linewidth=1, linestyle=":")
     axes.set(xlabel="times as fast as the peer, in the same run", xmargin=0.1)
