@@ -6,6 +6,7 @@ import random
 import statistics
 import time
 from contextlib import contextmanager
+from functools import partial
 
 WORDS = ["".join(random.Random(n).choices("abcdefghiklmnoprstuvwy", k=2 + n % 8)) for n in range(5000)]
 PROSE = " ".join(random.Random(0).choices(WORDS, [1 / rank for rank in range(1, 5001)], k=1_500_000))
@@ -44,16 +45,14 @@ def summary(rounds):
 
 
 async def append_rate(store, width, size=1024, seconds=3):
-    rounds, end = [], now() + seconds
-    while len(rounds) < 3 or now() < end:
-        rounds.append(await append_round(store, width, size))
+    [rounds] = await in_turns([partial(append_round, store, width, size)], seconds, least=3)
     return summary(rounds)
 
 
-async def in_turns(works, seconds):
+async def in_turns(works, seconds, least=5):
     """The results of each work. Taking turns, they all meet the same drift in the machine's speed."""
     turns, end = [], now() + seconds
-    while len(turns) < 5 or now() < end:
+    while len(turns) < least or now() < end:
         turns.append([await work() for work in works])
     return zip(*turns, strict=True)
 

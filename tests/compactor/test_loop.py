@@ -56,6 +56,9 @@ class Deployment:
         request = ReadEventsRequest(session_id=session.id, kinds=["compacted"])
         return [event.compacted for event in (await self.client.rpc.call(request, ReadEventsResponse)).events]
 
+    async def caught_up(self):
+        return not (await self.topics[TopicName.HAND_OFFS].lag())["compactor"]
+
     async def dead_letters(self):
         return [DeadLetter.FromString(record.value) async for record in self.topics[TopicName.DEAD_LETTERS].read()]
 
@@ -258,13 +261,9 @@ async def test_a_late_resend_does_not_replay_a_dead_letter(lore, model):
         await lore.completed("s", user("I keep bees."))
     [letter], asks = await lore.dead_letters(), len(model.requests)
     topic = lore.topics[TopicName.HAND_OFFS]
-
-    async def consumed():
-        return not (await topic.lag())["compactor"]
-
-    await until(consumed)
+    await until(lore.caught_up)
     await topic.publish([Record("k", letter.hand_off.SerializeToString())])
-    await until(consumed)
+    await until(lore.caught_up)
     assert (await lore.dead_letters(), len(model.requests)) == ([letter], asks)
 
 
@@ -326,11 +325,7 @@ async def test_repeated_unreadable_and_orphaned_hand_offs_change_nothing(lore, m
     gone = HandOffRecord(tenant="acme", session_id="gone", hand_off=job.hand_off)
     topic = lore.topics[TopicName.HAND_OFFS]
     await topic.publish([Record("k", value) for value in (job.SerializeToString(), gone.SerializeToString(), b"\xff")])
-
-    async def consumed():
-        return not (await topic.lag())["compactor"]
-
-    await until(consumed)
+    await until(lore.caught_up)
     assert (len(model.requests), await lore.answers(session), await lore.dead_letters()) == (1, [answer], [])
 
 
